@@ -1,0 +1,1 @@
+"""The rivals of KKL, one file each."""

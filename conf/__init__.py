@@ -1,0 +1,1 @@
+"""Hydra configuration groups. YAML only: no logic lives here."""

@@ -1,0 +1,12 @@
+from .divergence import Divergence as Divergence
+from .divergence import Objective as Objective
+from .errors import InputError as InputError
+from .kernel_kl import KKL as KKL
+from .kernel_kl import alpha_path as alpha_path
+from .kernels import Gaussian as Gaussian
+from .kernels import InverseMultiquadric as InverseMultiquadric
+from .kernels import Kernel as Kernel
+from .kernels import Laplace as Laplace
+from .kernels import Periodic as Periodic
+from .kernels import RadialKernel as RadialKernel
+from .kernels import median_distance as median_distance

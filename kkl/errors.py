@@ -1,0 +1,28 @@
+"""The error that bad input raises, and the checks of scalar arguments."""
+
+import math
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Input that breaks a stated rule. The message gives the rule and the value received."""
+
+
+def is_number(value: object) -> bool:
+    """Whether `value` is a finite real number. Booleans are not."""
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def require_positive(name: str, value: float) -> None:
+    if not (is_number(value) and value > 0):
+        raise InputError(f"{name} must be a finite number above 0, got {value!r}")
+
+
+def require_between(name: str, value: float, low: float, high: float = math.inf) -> None:
+    if not (is_number(value) and low <= value <= high):
+        raise InputError(f"{name} must be a number in [{low:g}, {high:g}], got {value!r}")
+
+
+def require_count(name: str, value: int, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")

@@ -1,0 +1,1 @@
+"""Experiments compute rows and never draw."""

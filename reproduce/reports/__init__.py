@@ -1,0 +1,1 @@
+"""Reports draw from stored rows and never compute."""
