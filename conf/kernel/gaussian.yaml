@@ -1,0 +1,3 @@
+# The Gaussian kernel, as in the paper.
+_target_: kkl.Gaussian
+bandwidth: median

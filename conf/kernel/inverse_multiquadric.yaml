@@ -1,0 +1,3 @@
+# The inverse multiquadric kernel, with heavy tails.
+_target_: kkl.InverseMultiquadric
+bandwidth: median

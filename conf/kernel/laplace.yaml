@@ -1,0 +1,3 @@
+# The Laplace kernel.
+_target_: kkl.Laplace
+bandwidth: median

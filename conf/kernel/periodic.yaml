@@ -1,0 +1,3 @@
+# The periodic kernel, for angles.
+_target_: kkl.Periodic
+bandwidth: median

@@ -1,0 +1,4 @@
+# The experiments of `kkl reproduce`, in the order in which they start.
+experiments:
+  - three_rings
+  - mixture

@@ -1,0 +1,3 @@
+# @package _global_
+# The paper's sizes and run counts.
+scale: paper
