@@ -1,0 +1,120 @@
+"""One table as Markdown, LaTeX, CSV and terminal text."""
+
+import math
+import re
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import rich.box
+import rich.table
+from rich.console import Console
+from rich.text import Text
+
+from kkl.reproduce.reports.escaping import escape_csv, escape_latex, escape_markdown, one_line
+
+MISSING = "–"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# LaTeX wraps only the columns that are given a width: those with a cell longer than this.
+_LONGEST_UNWRAPPED_CELL = 36
+
+
+def format_number(value: float, digits: int = 3) -> str:
+    """`value` to `digits` significant digits; one that needs fewer is not padded.
+
+    >>> [format_number(value) for value in (0.01, 0.020004, 2e-8, 1234.5)]
+    ['0.01', '0.0200', '2×10⁻⁸', '1,234']
+    """
+    if math.isnan(value):
+        return MISSING
+    if value < 0:
+        return "−" + format_number(-value, digits)
+    if math.isinf(value):
+        return "∞"
+    if isinstance(value, Integral) or (value < 1e7 and value == int(value)):
+        return f"{int(value):,}"
+    mantissa, power = f"{value:.{digits - 1}e}".split("e")
+    exponent = int(power)
+    is_exact = float(f"{mantissa}e{power}") == value
+    is_positional = -4 <= exponent < 6
+    text = f"{value:,.{max(digits - 1 - exponent, 0)}f}" if is_positional else mantissa
+    if is_exact and "." in text:
+        text = text.rstrip("0").rstrip(".")
+    if is_positional:
+        return text
+    return f"{text}×".removeprefix("1×") + "10" + str(exponent).translate(_SUPERSCRIPTS)
+
+
+def format_cell(value: Any, digits: int = 3) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Real):
+        return format_number(value, digits)  # type: ignore[arg-type]
+    return MISSING if value is None or value is pd.NA else str(value)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table as its reader sees it. Columns of numbers are aligned to the right."""
+
+    header: list[str]
+    cells: list[list[str]]
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> Self:
+        cells = [[format_cell(value) for value in row] for row in frame.itertuples(index=False)]
+        return cls([str(name) for name in frame.columns], cells)
+
+    @property
+    def columns(self) -> list[list[str]]:
+        return [[row[index] for row in self.cells] for index in range(len(self.header))]
+
+    @property
+    def numeric(self) -> list[bool]:
+        number = re.compile(rf"[\[(<>≤≥−+-]? ?[\d∞][^A-Za-z]*.{{0,5}}|{MISSING}|")
+        return [all(number.fullmatch(cell) for cell in column) for column in self.columns]
+
+    def markdown(self) -> str:
+        header, *body = ([escape_markdown(c) for c in row] for row in (self.header, *self.cells))
+        rule = ["--:" if right else ":--" for right in self.numeric]
+        return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
+
+    def latex(self) -> str:
+        """A `tabular` for `\\input`. It needs the package booktabs."""
+        wrapped = [max(map(len, c), default=0) > _LONGEST_UNWRAPPED_CELL for c in self.columns]
+        paragraph = rf"p{{{min(0.3, 0.6 / max(sum(wrapped), 1)):.2f}\linewidth}}"
+        layout = "".join(
+            paragraph if wrap else "r" if right else "l"
+            for wrap, right in zip(wrapped, self.numeric, strict=True)
+        )
+        header, *body = (
+            " & ".join(map(escape_latex, row)) + r" \\" for row in (self.header, *self.cells)
+        )
+        lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", header, r"\midrule", *body]
+        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+    def print(self, title: str, caption: str = "") -> None:
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+        for name, right in zip(self.header, self.numeric, strict=True):
+            # Folding keeps every digit in a narrow terminal; the default would cut cells short.
+            justify: Any = "right" if right else "left"
+            table.add_column(Text(one_line(name)), justify=justify, overflow="fold")
+        for row in self.cells:
+            table.add_row(*(Text(one_line(cell)) for cell in row))
+        # A pipe or a log file has no right edge.
+        console = Console() if Console().is_terminal else Console(width=1000)
+        console.print(Text(f"\n{one_line(title)}", style="bold"))
+        console.print(table)
+        if caption:
+            console.print(Text(one_line(caption), style="dim"))
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """`frame` with all its digits, and without its index."""
+
+    def guard(value: Any) -> Any:
+        return escape_csv(value) if isinstance(value, str) else value
+
+    return frame.map(guard).rename(columns=guard).to_csv(index=False, lineterminator="\n")
