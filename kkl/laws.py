@@ -19,6 +19,10 @@ from kkl.errors import InputError, require_between, require_positive
 Array = NDArray[np.float64]
 
 
+class NoDensity(InputError):
+    """A density or a score was asked of a law that has none."""
+
+
 def finite_array(name: str, value: ArrayLike, dimensions: int) -> Array:
     """`value` as a float64 array with that many axes, neither empty nor holding NaN or infinity."""
     kind = ("a finite number", "a list of finite numbers", "a matrix of finite numbers")[dimensions]
@@ -65,7 +69,7 @@ class Law(ABC):
 
     def log_density_and_score(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """log q(x), normalised, and ∇ log q(x), for x of shape (k, d)."""
-        raise InputError(f"a law needs a density here, and {self!r} has none")
+        raise NoDensity(f"a law needs a density here, and {self!r} has none")
 
     def log_density(self, points: Array) -> Array:
         return self.log_density_and_score(torch.tensor(points, dtype=torch.float64))[0].numpy()
