@@ -1,6 +1,12 @@
+from .annealing import Annealed as Annealed
 from .divergence import Divergence as Divergence
 from .divergence import Objective as Objective
 from .errors import InputError as InputError
+from .flows import Descent as Descent
+from .flows import Method as Method
+from .flows import NotApplicable as NotApplicable
+from .flows import State as State
+from .flows import Target as Target
 from .kernel_kl import KKL as KKL
 from .kernel_kl import alpha_path as alpha_path
 from .kernels import Gaussian as Gaussian
@@ -10,3 +16,8 @@ from .kernels import Laplace as Laplace
 from .kernels import Periodic as Periodic
 from .kernels import RadialKernel as RadialKernel
 from .kernels import median_distance as median_distance
+from .optimisers import LBFGS as LBFGS
+from .optimisers import FixedStep as FixedStep
+from .transport import Diverged as Diverged
+from .transport import Flow as Flow
+from .transport import flow as flow

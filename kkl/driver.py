@@ -1,0 +1,101 @@
+"""The one loop that runs a method: it owns the budget and decides when a run has diverged."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from kkl.clouds import as_cloud
+from kkl.errors import InputError, require_count
+from kkl.flows import Method, NotApplicable, State, Target, extent
+
+Status = Literal["running", "finished", "diverged", "skipped"]
+
+# A particle this many times farther out than any point at the start is not coming back.
+RUNAWAY = 1e3
+
+
+class Run:
+    """Iterate over it for the method's sound states, then read `status` and `reason`.
+
+    It ends at the first state that has used up `steps` or `evaluations`. A step is never cut
+    short, so a line search can take the last state a few evaluations over the budget.
+    """
+
+    def __init__(
+        self,
+        method: Method,
+        x: Tensor | ArrayLike,
+        target: Target,
+        seed: int = 0,
+        steps: int | None = None,
+        evaluations: int | None = None,
+    ) -> None:
+        if steps is None and evaluations is None:
+            raise InputError("a run needs a budget of steps or of evaluations, got neither")
+        if steps is not None:
+            require_count("steps", steps, least=0)
+        if evaluations is not None:
+            require_count("evaluations", evaluations)
+        require_count("seed", seed, least=0)
+        self.source = as_cloud(x, name="x").points.detach()
+        if self.source.shape[1] != target.points.shape[1]:
+            raise InputError(
+                "x and y must have the same dimension, "
+                f"got {self.source.shape[1]} and {target.points.shape[1]}"
+            )
+        if self.source.device != target.points.device:
+            raise InputError(
+                "x and y must be on the same device, "
+                f"got {self.source.device} and {target.points.device}"
+            )
+        self.method, self.target, self.seed = method, target, seed
+        self.steps, self.evaluations = steps, evaluations
+        self.status: Status = "running"
+        self.reason = ""
+        self._centre = target.weights @ target.points
+        start = max(self._farthest(self.source), self._farthest(target.points))
+        self._limit = RUNAWAY * max(start, extent(self.source, target))
+
+    def __iter__(self) -> Iterator[State]:
+        self.status, self.reason = "running", ""
+        try:
+            # A copy, so that a method that works in place cannot change the caller's points.
+            states = iter(self.method(self.source.clone(), self.target, self.seed))
+            while self.status == "running":
+                state = next(states)
+                if fault := self._fault(state):
+                    self.status, self.reason = "diverged", f"{fault} at step {state.step}"
+                    return
+                if spent := self._spent(state):
+                    self.status, self.reason = "finished", f"used its {spent}"
+                yield state
+        except StopIteration as stop:
+            self.status, self.reason = "finished", stop.value or "the method stopped"
+        except NotApplicable as error:
+            self.status, self.reason = "skipped", str(error)
+
+    def _spent(self, state: State) -> str:
+        if self.steps is not None and state.step >= self.steps:
+            return f"{self.steps} steps"
+        if self.evaluations is not None and state.evaluations >= self.evaluations:
+            return f"{self.evaluations} evaluations"
+        return ""
+
+    def _fault(self, state: State) -> str:
+        farthest = self._farthest(state.x)
+        if not math.isfinite(farthest):
+            return "a particle is not finite"
+        if farthest > self._limit:
+            return f"a particle ran {farthest:.3g} away from the target"
+        if math.isinf(state.objective):
+            return "the objective is infinite"
+        if not math.isfinite(state.gradient_norm):
+            return "the gradient is not finite"
+        return ""
+
+    def _farthest(self, points: Tensor) -> float:
+        return float(torch.linalg.vector_norm(points.detach() - self._centre, dim=1).max())
