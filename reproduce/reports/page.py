@@ -1,5 +1,6 @@
 """The page that a report fills: it writes each figure and table, and remembers what it holds."""
 
+import io
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,40 +9,49 @@ from typing import Literal
 import pandas as pd
 from matplotlib.figure import Figure
 
+from kkl.reproduce.atomic import write_atomically
 from kkl.reproduce.reports.escaping import escape_latex, escape_markdown
-from kkl.reproduce.reports.style import PAGE
 from kkl.reproduce.reports.tables import Table, csv_text
+from kkl.reproduce.store import ROWS
 
 # Files that lie in the same folder and are not the page's.
-_RESERVED_NAMES = ("rows", "readme")
+_RESERVED_FILES = {ROWS, "readme.md"}
+_SCREEN_DPI = 130
 
 
 @dataclass(frozen=True)
 class Item:
     """One entry of a page. A picture is shown from the first of its `files`."""
 
-    kind: Literal["figure", "animation", "table", "text"]
+    kind: Literal["figure", "animation", "table", "text", "heading"]
     caption: str
     files: list[str] = field(default_factory=list)
     table: Table | None = None
     main: bool = False
-    inches: float = PAGE
+    pixels: int = 0  # A figure's width on a screen, so that all figures' text has one size.
 
 
 class Page:
+    """Writes into `folder`. Names may hold users' text: they are made safe and unique."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.items: list[Item] = []
+        self._part = ""
+
+    def begin_part(self, title: str) -> None:
+        """Put `title` over what follows, and into its files' names."""
+        self._part = title
+        self.items.append(Item("heading", title))
 
     def figure(self, name: str, figure: Figure, caption: str, pdf: bool = True) -> None:
         """Write NAME.png and NAME.pdf. The same figure always gives the same bytes."""
-        paths = self._claim(name, ("png", "pdf") if pdf else ("png",))
-        figure.savefig(paths[0], metadata={"Software": None})
+        contents = {"png": _render(figure, "png", {"Software": None})}
         if pdf:
             figure.set_layout_engine(None)  # The layout is done, and costs as much as the drawing.
-            figure.savefig(paths[1], metadata={"CreationDate": None})
-        files = [path.name for path in paths]
-        self.items.append(Item("figure", caption, files, inches=round(figure.get_figwidth(), 2)))
+            contents["pdf"] = _render(figure, "pdf", {"CreationDate": None})
+        pixels = round(_SCREEN_DPI * figure.get_figwidth())
+        self.items.append(Item("figure", caption, self._write(name, contents), pixels=pixels))
 
     def table(self, name: str, frame: pd.DataFrame, caption: str, main: bool = False) -> None:
         """Write NAME.csv, NAME.md and NAME.tex. A `main` table is shown in the terminal too."""
@@ -51,26 +61,28 @@ class Page:
             "md": f"{table.markdown()}\n{escape_markdown(caption)}\n",
             "tex": f"% {escape_latex(caption)}\n% Needs \\usepackage{{booktabs}}.\n{table.latex()}",
         }
-        paths = self._claim(name, tuple(texts))
-        for path, text in zip(paths, texts.values(), strict=True):
-            path.write_text(text, encoding="utf-8", newline="\n")
-        self.items.append(Item("table", caption, [path.name for path in paths], table, main))
+        files = self._write(name, {suffix: text.encode() for suffix, text in texts.items()})
+        self.items.append(Item("table", caption, files, table, main))
 
     def animation(self, name: str, gif: bytes, caption: str) -> None:
-        (path,) = self._claim(name, ("gif",))
-        path.write_bytes(gif)
-        self.items.append(Item("animation", caption, [path.name]))
+        self.items.append(Item("animation", caption, self._write(name, {"gif": gif})))
 
     def text(self, paragraph: str) -> None:
         self.items.append(Item("text", paragraph))
 
-    def _claim(self, name: str, suffixes: tuple[str, ...]) -> list[Path]:
-        """Unused paths for `name`, which may hold a user's name for a method or a problem."""
-        taken = {file.casefold() for item in self.items for file in item.files}
-        stem = base = re.sub(r"[^\w.-]+", "_", name).strip("._")[:100] or "unnamed"
-        copies = 1
-        while stem.casefold() in _RESERVED_NAMES or f"{stem}.{suffixes[0]}".casefold() in taken:
+    def _write(self, name: str, contents: dict[str, bytes]) -> list[str]:
+        taken = {file.casefold() for item in self.items for file in item.files} | _RESERVED_FILES
+        base = re.sub(r"[^\w.-]+", "_", f"{name} {self._part}").strip("._")[:100] or "unnamed"
+        stem, copies = base, 1
+        while any(f"{stem}.{suffix}".casefold() in taken for suffix in contents):
             copies += 1
             stem = f"{base}_{copies}"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        return [self.folder / f"{stem}.{suffix}" for suffix in suffixes]
+        for suffix, content in contents.items():
+            write_atomically(self.folder / f"{stem}.{suffix}", content)
+        return [f"{stem}.{suffix}" for suffix in contents]
+
+
+def _render(figure: Figure, suffix: str, metadata: dict[str, None]) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=suffix, metadata=metadata)
+    return content.getvalue()

@@ -1,0 +1,67 @@
+"""`kkl report`: tables, figures and an index, from stored rows alone."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from kkl.errors import InputError
+from kkl.reproduce import store
+from kkl.reproduce.reports.documents import refresh_documents
+from kkl.reproduce.reports.index import Section, write_index
+from kkl.reproduce.reports.page import Page
+from kkl.reproduce.reports.registry import REPORTS
+from kkl.reproduce.reports.sections import draw_section, drawn_section
+from kkl.reproduce.reports.style import house_style
+
+_FRONT_PAGE = "three_rings"
+
+
+def report(directory: Path, names: Sequence[str] | None = None) -> None:
+    """Draw the experiments `names` (or all) in `directory`, and print their main tables.
+
+    The index covers every experiment there. One that cannot be read does not stop the others.
+    """
+    stored: dict[str, store.Results] = {}
+    sections, refusals = [], []
+    for folder in store.find(directory):
+        is_asked_for = names is None or folder.name in names
+        try:
+            results = store.load(folder)
+            items = None if is_asked_for else drawn_section(folder, results)
+            items = items or draw_section(folder, results)
+        except InputError as error:
+            if is_asked_for:
+                refusals.append(str(error))
+            else:
+                print(f"Left out of the report: {error}", file=sys.stderr)
+            continue
+        stored[results.name] = results
+        link = "" if folder == directory else f"{folder.name}/"
+        sections.append(Section(results.name, link, items, results.provenance))
+        if is_asked_for:
+            sections[-1].print_main_tables()
+
+    sections.sort(key=lambda section: _place(stored[section.name]))
+    if not store.holds_results(directory) and (claims := _ledger(directory, stored)).items:
+        sections.insert(0, claims)
+        if names is None or len(names) > 1:
+            claims.print_main_tables()
+    if sections:
+        print(f"\nReport: {write_index(directory, sections)}")
+        refresh_documents(directory)
+    if refusals:
+        raise InputError("\n".join(refusals))
+
+
+def _place(results: store.Results) -> tuple[bool, int, str]:
+    return (results.name != _FRONT_PAGE, REPORTS.index(results.report), results.name)
+
+
+def _ledger(directory: Path, stored: Mapping[str, store.Results]) -> Section:
+    page = Page(directory)
+    with house_style():
+        if Path(__file__).with_name("ledger.py").exists():
+            from kkl.reproduce.reports import ledger
+
+            ledger.draw(stored, page)
+    return Section("ledger", "", page.items, {})
