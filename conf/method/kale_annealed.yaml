@@ -1,0 +1,9 @@
+# KALE from coarse to fine, at scales taken from the data.
+defaults:
+  - kale@method
+  - _self_
+_target_: kkl.Annealed
+evaluations: 500
+method:
+  divergence:
+    kernel: {bandwidth: 1.0} # in units of each stage's length

@@ -1,0 +1,6 @@
+# MMD with noise injection and a fixed step; set for data of unit scale.
+_target_: kkl.baselines.NoisyMMD
+kernel: {_target_: kkl.Gaussian, bandwidth: 0.3}
+step_size: 0.09
+noise: 0.3
+noise_steps: 300
