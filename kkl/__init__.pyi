@@ -21,3 +21,4 @@ from .optimisers import FixedStep as FixedStep
 from .transport import Diverged as Diverged
 from .transport import Flow as Flow
 from .transport import flow as flow
+from .plain_function import as_divergence as as_divergence

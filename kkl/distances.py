@@ -1,0 +1,69 @@
+"""Pairwise differences and distances that keep their digits.
+
+The expansion |x|² + |y|² − 2 x·y is fast, but it cancels for points that are much closer to
+each other than to the origin. It serves here only for the pairs where it is harmless.
+"""
+
+import torch
+from torch import Tensor
+
+# Up to this dimension, a pass over each coordinate is as fast as a matrix product.
+_FEW_COORDINATES = 4
+# The expansion may lose this factor of relative accuracy.
+_HARMLESS_CANCELLATION = 16
+# A sum of differences by matrix product may lose this factor.
+_HARMLESS_SPREAD = 1e3
+_MEDIAN_SAMPLE = 1024
+
+
+def squared_distances(x: Tensor, y: Tensor) -> Tensor:
+    """|x_i − y_j|² as a new (n, m) tensor, each entry accurate relative to its own size."""
+    if x.shape[1] <= _FEW_COORDINATES:
+        rows, columns = x.T.unsqueeze(2), y.T.contiguous()
+        total = (rows[0] - columns[0]).square_()
+        for axis in range(1, x.shape[1]):
+            difference = rows[axis] - columns[axis]
+            total.addcmul_(difference, difference)
+        return total
+    centre = x.detach().mean(0)
+    u, v = x - centre, y - centre
+    norms = u.square().sum(1, keepdim=True) + v.square().sum(1)
+    total = torch.addmm(norms, u, v.T, alpha=-2)
+    i, j = (total < norms.div_(_HARMLESS_CANCELLATION)).nonzero(as_tuple=True)
+    if len(i) * x.shape[1] > 2 * total.numel():
+        return torch.cdist(x, y, compute_mode="donot_use_mm_for_euclid_dist").square()
+    total[i, j] = (x[i] - y[j]).square().sum(1)
+    return total
+
+
+def weighted_differences(x: Tensor, y: Tensor, coefficients: Tensor, length: float) -> Tensor:
+    """Σ_j c_ij (x_i − y_j), of shape (n, d), accurate where the differences are about `length`."""
+    centre = x[0]
+    u = x - centre
+    if u.abs().max() <= _HARMLESS_SPREAD * length:
+        return u.mul_(coefficients.sum(1, keepdim=True)).sub_(coefficients @ (y - centre))
+    sums = [(x[:, axis, None] - y[:, axis]).mul_(coefficients).sum(1) for axis in range(x.shape[1])]
+    return torch.stack(sums, dim=1)
+
+
+def spread_sample(count: int, size: int) -> Tensor:
+    """At most `size` of `count` indices, at random but the same at every call."""
+    if count <= size:
+        return torch.arange(count)
+    generator = torch.Generator().manual_seed(0)
+    if count > 16 * size:
+        return torch.randint(count, (size,), generator=generator).unique()
+    return torch.randperm(count, generator=generator)[:size]
+
+
+def median_distance(x: Tensor, y: Tensor) -> float:
+    """The median distance between two distinct points of both clouds together.
+
+    Coincident pairs do not count, so it is never 0. Where all points coincide it is 1, as every
+    bandwidth then gives the same kernel matrix. A cloud of over 1,024 points is represented by
+    a fixed random sample of that size.
+    """
+    pooled = torch.cat([z.detach()[spread_sample(len(z), _MEDIAN_SAMPLE)] for z in (x, y)])
+    squares = squared_distances(pooled, pooled).triu_(1)
+    squares = squares[squares > 0]
+    return float(squares.median().sqrt()) if len(squares) else 1.0

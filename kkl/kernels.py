@@ -1,0 +1,162 @@
+"""Positive definite kernels with k(x, x) = 1."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
+
+import torch
+from torch import Tensor
+
+from kkl import distances
+from kkl.clouds import Array, as_pair
+from kkl.errors import InputError, is_number
+
+# Beyond these, the square of a distance of a few bandwidths leaves float64.
+_SMALLEST_BANDWIDTH, _LARGEST_BANDWIDTH = 1e-100, 1e100
+# exp is slow where it underflows, and so is every product with a subnormal number.
+_LOG_NEGLIGIBLE = -150.0
+
+
+def median_distance(x: Array, y: Array) -> float:
+    """The bandwidth that `"median"` stands for: see `kkl.distances.median_distance`."""
+    source, target = as_pair(x, y)
+    return distances.median_distance(source.points, target.points)
+
+
+@dataclass(frozen=True)
+class Kernel(ABC):
+    """A kernel of your own needs only `gram`, in torch operations and with k(x, x) = 1.
+
+    `bandwidth` is a length in the units of the points, or `"median"` for the median distance
+    between them. Gradients treat a median bandwidth as a constant.
+    """
+
+    bandwidth: float | Literal["median"] = "median"
+
+    #: Whether k is differentiable at x = y. A rough kernel has no low rank to exploit.
+    smooth: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        value = self.bandwidth
+        if isinstance(value, str) and value == "median":
+            return
+        if not (is_number(value) and _SMALLEST_BANDWIDTH <= float(value) <= _LARGEST_BANDWIDTH):
+            raise InputError(
+                f'bandwidth must be a positive number (1e-100 to 1e100) or "median", got {value!r}'
+            )
+
+    @property
+    def sigma(self) -> float:
+        """The bandwidth as a number."""
+        if isinstance(self.bandwidth, str):
+            raise InputError('a "median" bandwidth needs points: call kernel.resolve(x, y) first')
+        return float(self.bandwidth)
+
+    def resolve(self, x: Tensor, y: Tensor) -> Self:
+        """This kernel, with a median bandwidth replaced by its value for these points."""
+        if isinstance(self.bandwidth, str):
+            return replace(self, bandwidth=distances.median_distance(x, y))
+        return self
+
+    @abstractmethod
+    def gram(self, x: Tensor, y: Tensor) -> Tensor:
+        """k(x_i, y_j) as a new tensor of shape (n, m)."""
+
+    def pull_back(self, x: Tensor, y: Tensor, gram: Tensor, coefficients: Tensor) -> Tensor:
+        """Σ_j c_ij ∇k(x_i, y_j), the gradient in x_i, of shape (n, d). `gram` is k(x, y)."""
+        with torch.inference_mode(False), torch.enable_grad():
+            moving = x.clone().requires_grad_()
+            return torch.autograd.grad(self.gram(moving, y.clone()), moving, coefficients)[0]
+
+
+class RadialKernel(Kernel):
+    """A kernel that is a function of s = |x − y|²/σ². A subclass needs only `profile`."""
+
+    @abstractmethod
+    def profile(self, s: Tensor) -> Tensor:
+        """k as a function of s, with profile(0) = 1."""
+
+    def gram(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.profile(distances.squared_distances(x, y).mul_(self.sigma**-2))
+
+    def slope(self, x: Tensor, y: Tensor, gram: Tensor) -> Tensor:
+        """−2 dk/ds at each pair, so that ∇k(x, y) = −slope · (x − y)/σ². It is 0 at a kink."""
+        with torch.inference_mode(False), torch.enable_grad():
+            s = (distances.squared_distances(x, y).detach() * self.sigma**-2).requires_grad_()
+            (derivative,) = torch.autograd.grad(self.profile(s.clone()).sum(), s)
+        return derivative.mul(-2).masked_fill_(s == 0, 0)
+
+    def pull_back(self, x: Tensor, y: Tensor, gram: Tensor, coefficients: Tensor) -> Tensor:
+        pulls = coefficients * self.slope(x, y, gram)
+        # At a kink the slope has no bound, so the shortest differences count as much as any.
+        length = self.sigma if self.smooth else 0.0
+        return distances.weighted_differences(x, y, pulls, length).mul_(-(self.sigma**-2))
+
+
+class Gaussian(RadialKernel):
+    """k(x, y) = exp(−|x − y|²/2σ²)."""
+
+    def profile(self, s: Tensor) -> Tensor:
+        return s.mul_(-0.5).clamp_(min=_LOG_NEGLIGIBLE).exp_()
+
+    def slope(self, x: Tensor, y: Tensor, gram: Tensor) -> Tensor:
+        return gram
+
+
+class Laplace(RadialKernel):
+    """k(x, y) = exp(−|x − y|/σ). Its derivative at x = y is taken as 0."""
+
+    smooth = False
+
+    def profile(self, s: Tensor) -> Tensor:
+        return s.sqrt().neg().clamp_(min=_LOG_NEGLIGIBLE).exp_()
+
+    def slope(self, x: Tensor, y: Tensor, gram: Tensor) -> Tensor:
+        radii = distances.squared_distances(x, y).sqrt_().div_(self.sigma)
+        return (gram / radii).masked_fill_(radii == 0, 0)
+
+
+class InverseMultiquadric(RadialKernel):
+    """k(x, y) = (1 + |x − y|²/σ²)^(−1/2)."""
+
+    def profile(self, s: Tensor) -> Tensor:
+        return s.add_(1).rsqrt_()
+
+    def slope(self, x: Tensor, y: Tensor, gram: Tensor) -> Tensor:
+        return gram**3
+
+
+class Periodic(Kernel):
+    """k(x, y) = ∏ 1/(1 + sin²(π(x − y))/sinh²(σ/2)) over the coordinates, each of period 1."""
+
+    def resolve(self, x: Tensor, y: Tensor) -> Self:
+        if isinstance(self.bandwidth, str):
+            raise InputError(
+                'Periodic needs a number as its bandwidth, which is no distance, got "median"'
+            )
+        return self
+
+    @property
+    def _width(self) -> float:
+        return math.sinh(min(self.sigma / 2, -_LOG_NEGLIGIBLE)) ** 2
+
+    def gram(self, x: Tensor, y: Tensor) -> Tensor:
+        total = x.new_ones(len(x), len(y))
+        for axis in range(x.shape[1]):
+            total = total / (1 + _angles(x, y, axis).sin().square() / self._width)
+        return total
+
+    def pull_back(self, x: Tensor, y: Tensor, gram: Tensor, coefficients: Tensor) -> Tensor:
+        pulls = coefficients * gram
+        gradient = torch.empty_like(x)
+        for axis in range(x.shape[1]):
+            angles = _angles(x, y, axis)
+            log_slope = (2 * angles).sin() / (self._width + angles.sin().square())
+            gradient[:, axis] = -math.pi * (pulls * log_slope).sum(1)
+        return gradient
+
+
+def _angles(x: Tensor, y: Tensor, axis: int) -> Tensor:
+    turns = x[:, axis, None] - y[:, axis]
+    return math.pi * (turns - turns.round())
