@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from typing import Literal
 
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kkl.clouds import as_cloud
+from kkl.clouds import Array, as_points, require_same_space
 from kkl.errors import InputError, require_count
 from kkl.flows import Method, NotApplicable, State, Target, extent
 
@@ -28,7 +27,7 @@ class Run:
     def __init__(
         self,
         method: Method,
-        x: Tensor | ArrayLike,
+        x: Array,
         target: Target,
         seed: int = 0,
         steps: int | None = None,
@@ -41,17 +40,8 @@ class Run:
         if evaluations is not None:
             require_count("evaluations", evaluations)
         require_count("seed", seed, least=0)
-        self.source = as_cloud(x, name="x").points.detach()
-        if self.source.shape[1] != target.points.shape[1]:
-            raise InputError(
-                "x and y must have the same dimension, "
-                f"got {self.source.shape[1]} and {target.points.shape[1]}"
-            )
-        if self.source.device != target.points.device:
-            raise InputError(
-                "x and y must be on the same device, "
-                f"got {self.source.device} and {target.points.device}"
-            )
+        self.source = as_points(x, "x", target.points.device).detach()
+        require_same_space(self.source, target.points)
         self.method, self.target, self.seed = method, target, seed
         self.steps, self.evaluations = steps, evaluations
         self.status: Status = "running"

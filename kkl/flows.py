@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
-from kkl.clouds import Cloud, as_cloud
-from kkl.divergence import Divergence, KernelDivergence, as_divergence
+from kkl.clouds import Array, Cloud, as_cloud
+from kkl.divergence import Divergence, KernelDivergence
 from kkl.errors import InputError
 from kkl.optimisers import LBFGS, Optimiser
+from kkl.plain_function import as_divergence
 
 Score = Callable[[Tensor], Tensor]
 
@@ -35,15 +35,14 @@ class Target:
 
     def __init__(
         self,
-        points: Tensor | ArrayLike,
-        weights: Tensor | ArrayLike | None = None,
+        points: Array,
+        weights: Array | None = None,
         score: Score | None = None,
         score_note: str = "",
     ) -> None:
         if not (score is None or callable(score)):
             raise InputError(f"score must be a function from points to ∇ log q, got {score!r}")
-        cloud = as_cloud(points, weights, name="y")
-        object.__setattr__(self, "cloud", Cloud(cloud.points.detach(), cloud.weights.detach()))
+        object.__setattr__(self, "cloud", as_cloud(points, weights, name="y").detach())
         object.__setattr__(self, "score", score)
         object.__setattr__(self, "score_note", score_note)
 
@@ -97,11 +96,11 @@ class Descent:
             )
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
-        divergence = as_divergence(self.divergence)
+        divergence = as_divergence(self.divergence).resolve(x, target.points)
         objective = divergence.bind(target.points, target.weights)
         length = extent(x, target)
         if isinstance(divergence, KernelDivergence):
-            length = min(length, _reach(divergence))
+            length = min(length, divergence.kernel.sigma)
         iterates = self.optimiser(objective.value_and_gradient, x, length)
         steps = itertools.count()
         while True:
@@ -123,8 +122,3 @@ def extent(x: Tensor, target: Target) -> float:
     variance = float(target.weights @ (target.points - centre).square().sum(dim=1))
     # Clouds that are one and the same point have no scale, and nothing to move.
     return math.hypot(rms_norm(x - centre), math.sqrt(variance)) or 1.0
-
-
-def _reach(divergence: KernelDivergence) -> float:
-    bandwidth = getattr(divergence.kernel, "bandwidth", None)
-    return bandwidth if isinstance(bandwidth, int | float) else math.inf

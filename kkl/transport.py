@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from torch import Tensor
 
 from kkl.annealing import Annealed
-from kkl.divergence import Divergence
+from kkl.clouds import Array, as_pair
+from kkl.divergence import Divergence, like
 from kkl.driver import Run
 from kkl.errors import InputError, require_count
 from kkl.flows import Descent, Method, NotApplicable, Score, State, Target
@@ -28,7 +29,7 @@ class Flow:
     """The outcome of `kkl.flow`.
 
     Attributes:
-        x: the moved particles, (n, d). Like `path`, a tensor if the source was one.
+        x: the moved particles, in the source's shape. Like `path`, a tensor if the source was one.
         objective: its value at every step from 0. An annealed one jumps between stages.
         path: the particles at `path_steps`, (at most `snapshots`, n, d).
         reason: why the flow stopped.
@@ -44,14 +45,14 @@ class Flow:
 
 
 def flow(
-    x: Tensor | ArrayLike,
-    y: Tensor | ArrayLike,
+    x: Array,
+    y: Array,
     divergence: Divergence | Callable[[Tensor, Tensor], Tensor] | None = None,
     optimiser: Optimiser | None = None,
     *,
     method: Method | None = None,
     steps: int = 500,
-    y_weights: Tensor | ArrayLike | None = None,
+    y_weights: Array | None = None,
     score: Score | None = None,
     seed: int = 0,
     snapshots: int = 0,
@@ -74,9 +75,9 @@ def flow(
     """
     require_count("steps", steps)
     require_count("snapshots", snapshots, least=0)
-    run = Run(
-        _choose(divergence, optimiser, method, steps), x, Target(y, y_weights, score), seed, steps
-    )
+    source, target = as_pair(x, y, y_weights=y_weights)
+    method = _choose(divergence, optimiser, method, steps)
+    run = Run(method, source.points, Target(*target, score), seed, steps)
     kept = set(np.geomspace(1, steps + 1, snapshots).round()[:-1] - 1)
     values, path, last = [], {}, None
     for last in run:
@@ -94,9 +95,9 @@ def flow(
         path[last.step] = last.x
     frames = torch.stack([*path.values()]) if path else last.x.new_empty(0, *last.x.shape)
     return Flow(
-        x=_like(x, last.x),
+        x=like(last.x.reshape(np.shape(x)), x),
         objective=np.array(values),
-        path=_like(x, frames),
+        path=like(frames, x),
         path_steps=np.array([*path], dtype=np.int64),
         steps=last.step,
         evaluations=last.evaluations,
@@ -122,9 +123,3 @@ def _choose(
     if optimiser is not None:
         raise InputError(f"an optimiser needs a divergence to descend, got only {optimiser!r}")
     return Annealed(Descent(KKL(alpha=0.01, kernel=Gaussian(1.0))), evaluations=steps)
-
-
-def _like(source: Tensor | ArrayLike, points: Tensor) -> Any:
-    if not isinstance(source, Tensor):
-        return points.detach().cpu().numpy()
-    return points.to(source.dtype) if source.is_floating_point() else points
