@@ -1,0 +1,1 @@
+"""Users' own point files, and the commands that take them: `kkl compare` and `kkl flow`."""
