@@ -1,0 +1,7 @@
+"""The error of an inner solver that cannot certify its answer."""
+
+from kkl.errors import InputError
+
+
+class NotConverged(InputError):
+    """An inner problem too ill-conditioned to solve to the tolerance. The message says what to ease."""

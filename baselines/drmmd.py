@@ -1,0 +1,76 @@
+"""DrMMD, the de-regularised MMD (Chen et al. 2025)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from kkl.baselines.mean_discrepancy import from_fields
+from kkl.baselines.witness import Fit, Hessian, Witness, require_regularisation
+from kkl.clouds import Cloud
+from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
+from kkl.kernels import Kernel
+
+# One solve loses a factor of 1/λ to cancellation. Each repeat on its residual wins that back.
+SOLVES = 3
+
+
+@dataclass(frozen=True)
+class DrMMD(KernelDivergence):
+    """(1 + λ) ‖(Σ_q + λ)^(−1/2) (μ_p − μ_q)‖², with the uncentred covariance Σ_q.
+
+    It tends to `MMD` as λ → ∞, and to the χ² divergence as λ → 0.
+
+    Args:
+        regularisation: λ.
+    """
+
+    kernel: Kernel
+    regularisation: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_regularisation(self.regularisation)
+
+    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        return self.towards(y)(x, wanted)
+
+    def towards(self, y: Cloud) -> Evaluator:
+        return _DrMMDTowards(self.kernel, self.regularisation, y)
+
+
+class _DrMMDTowards:
+    """With h = (Σ_q + λ)⁻¹ (μ_p − μ_q), the values g = h(y) and masses u = b (1 + g) minimise
+
+        Σ b_j g_j² + ‖μ_p − Σ u_j φ(y_j)‖²/λ
+
+    and the minimum is DrMMD/(1 + λ). The Hessian depends on the target alone.
+    """
+
+    def __init__(self, kernel: Kernel, regularisation: float, y: Cloud) -> None:
+        self.regularisation = regularisation
+        self.witness = Witness(kernel, regularisation, y)
+        self.hessian = Hessian(self.witness.features, self.witness.weights, regularisation)
+
+    def __call__(self, x: Cloud, wanted: Wanted) -> Evaluation:
+        fit, at_x, at_y = self.witness.fit(x, self._solve, wanted)
+        scale = 1 + self.regularisation
+        # The first variations are 2h at x and −2h − h² at y.
+        if at_x is not None:
+            at_x *= 2 * scale
+        if at_y is not None:
+            at_y[1:] *= 2 + 2 * at_y[0]
+            at_y[0] *= 2 + at_y[0]
+            at_y *= -scale
+        return from_fields(x.points.new_tensor(scale * fit.value), at_x, at_y)
+
+    def _solve(self, embedding: Tensor, squared_norm: float) -> Fit:
+        features, weights = self.witness.features, self.witness.weights
+        excess, masses = torch.zeros_like(weights), weights
+        for _ in range(SOLVES):
+            witness = (embedding - features @ (masses @ features)) / self.regularisation
+            excess += self.hessian.newton_step(excess - witness)
+            masses = weights * (1 + excess)
+        misfit = squared_norm - 2 * masses @ embedding + (masses @ features).square().sum()
+        value = weights @ excess.square() + misfit / self.regularisation
+        return Fit(max(float(value), 0.0), masses)

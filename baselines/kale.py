@@ -1,0 +1,76 @@
+"""KALE, the KL approximate lower-bound estimator (Glaser, Arbel and Gretton 2021)."""
+
+import math
+from dataclasses import dataclass
+
+from kkl.baselines.kale_solver import RatioSolver
+from kkl.baselines.mean_discrepancy import from_fields
+from kkl.baselines.witness import Witness, require_regularisation
+from kkl.clouds import Array, Cloud, as_pair
+from kkl.divergence import Evaluation, KernelDivergence, Wanted
+from kkl.errors import require_between
+from kkl.kernels import Kernel
+
+# At a weightless point of the target the witness has no bound, and 0 · e^h must stay 0.
+LARGEST_LOG_RATIO = 500.0
+
+
+@dataclass(frozen=True)
+class KALE(KernelDivergence):
+    """(1 + λ) min over u > 0 of 1 + Σ u_j log(u_j/b_j) − Σ u_j + ‖Σ u_j φ(y_j) − μ_p‖²/(2λ).
+
+    It tends to half of `MMD` as λ → ∞, and to the KL divergence as λ → 0.
+
+    Args:
+        regularisation: λ.
+        tolerance: the inner solver's largest duality gap, as a share of the value. The witness,
+            whose gradient moves the points, errs by its square root.
+    """
+
+    kernel: Kernel
+    regularisation: float
+    tolerance: float = 1e-12
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_regularisation(self.regularisation)
+        require_between("tolerance", self.tolerance, 0, 0.1)
+
+    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        return self.towards(y)(x, wanted)
+
+    def towards(self, y: Cloud) -> "KALETowards":
+        return KALETowards(self, y)
+
+    def value_and_gap(
+        self, x: Array, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
+    ) -> tuple[float, float]:
+        """The value and its duality gap. Up to rounding, the exact KALE is in [value − gap, value]."""
+        source, target = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
+        evaluator = self.resolve(source.points, target.points).towards(target)
+        return float(evaluator(source, Wanted()).value), evaluator.duality_gap
+
+
+class KALETowards:
+    """KALE from one target. `duality_gap` belongs to the last evaluation."""
+
+    def __init__(self, divergence: KALE, y: Cloud) -> None:
+        regularisation = divergence.regularisation
+        self.scale = 1 + regularisation
+        self.witness = Witness(divergence.kernel, regularisation, y)
+        self.solver = RatioSolver(
+            self.witness.features, self.witness.weights, regularisation, divergence.tolerance
+        )
+        self.duality_gap = math.nan
+
+    def __call__(self, x: Cloud, wanted: Wanted) -> Evaluation:
+        fit, at_x, at_y = self.witness.fit(x, self.solver, wanted)
+        self.duality_gap = self.scale * fit.gap
+        # With u held at its optimum, the first variations are h at x and 1 − e^h at y.
+        if at_x is not None:
+            at_x *= self.scale
+        if at_y is not None:
+            at_y[1:] *= at_y[0].clamp_(max=LARGEST_LOG_RATIO).exp()
+            at_y[0].expm1_()
+            at_y *= -self.scale
+        return from_fields(x.points.new_tensor(self.scale * fit.value), at_x, at_y)
