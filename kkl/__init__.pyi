@@ -1,4 +1,7 @@
 from .annealing import Annealed as Annealed
+from .bounds import alpha_bound as alpha_bound
+from .bounds import sample_bound as sample_bound
+from .density_ratio import density_ratio_mu as density_ratio_mu
 from .divergence import Divergence as Divergence
 from .divergence import Objective as Objective
 from .errors import InputError as InputError
@@ -18,7 +21,12 @@ from .kernels import RadialKernel as RadialKernel
 from .kernels import median_distance as median_distance
 from .optimisers import LBFGS as LBFGS
 from .optimisers import FixedStep as FixedStep
+from .plain_function import as_divergence as as_divergence
+from .population import cross_term as cross_term
+from .population import population_kkl as population_kkl
+from .population import population_path as population_path
+from .population import spectral_constant as spectral_constant
 from .transport import Diverged as Diverged
 from .transport import Flow as Flow
 from .transport import flow as flow
-from .plain_function import as_divergence as as_divergence
+from .two_gaussians import gaussian_kkl as gaussian_kkl

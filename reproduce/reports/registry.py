@@ -15,6 +15,11 @@ Report = Callable[["Results", "Page"], None]
 # Each is a module of this package with a function `draw(results, page)`.
 REPORTS = [
     "flows",
+    "alpha_bound",
+    "concentration",
+    "flow_scaling",
+    "kernel_limit",
+    "sample_bound",
 ]
 
 

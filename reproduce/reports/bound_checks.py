@@ -1,0 +1,37 @@
+"""What the reports of the two bounds share."""
+
+import pandas as pd
+
+from kkl.reproduce.rates import Rate
+from kkl.reproduce.reports.page import Page
+from kkl.reproduce.reports.tables import MISSING, format_number
+from kkl.reproduce.verdicts import VERDICTS
+
+MEANINGS = (
+    "A bound is vacuous where it exceeds the largest possible error, and that is no verification."
+)
+
+
+def count_verdicts(rows: pd.DataFrame) -> str:
+    """Such as "9 holds, 3 vacuous", each `not applicable` with the assumption that fails."""
+    counts = []
+    for verdict in VERDICTS:
+        chosen = rows[rows["verdict"] == verdict]
+        if len(chosen):
+            reasons = "; ".join(chosen["reason"].unique()) if verdict == "not applicable" else ""
+            counts.append(f"{verdict}: {len(chosen)}" + (f" ({reasons})" if reasons else ""))
+    return ", ".join(counts)
+
+
+def state_verdicts(rows: pd.DataFrame, page: Page) -> None:
+    factor = rows["bound_factor"].iloc[0]
+    bound = "the paper's bound" + (f" times {format_number(factor)}" if factor != 1 else "")
+    page.text(f"Verdicts on {bound}, by number of rows. {count_verdicts(rows)}. {MEANINGS}")
+
+
+def format_rate(rate: Rate) -> str:
+    """Such as "−0.52 [−0.55, −0.49]"."""
+    if pd.isna(rate.exponent):
+        return MISSING
+    interval = "" if pd.isna(rate.low) else f" [{rate.low:.2f}, {rate.high:.2f}]"
+    return f"{rate.exponent:.2f}{interval}".replace("-", "−")

@@ -1,0 +1,137 @@
+"""The report of the bound in n."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from kkl.reproduce.rates import Rate
+from kkl.reproduce.reports.bound_checks import MEANINGS, count_verdicts, format_rate, state_verdicts
+from kkl.reproduce.reports.page import Page
+from kkl.reproduce.reports.panels import finished_rows, panels
+from kkl.reproduce.reports.style import INK, legend_below, ordered_colours, plain
+from kkl.reproduce.store import Results
+
+
+def draw(results: Results, page: Page) -> None:
+    rows = finished_rows(results, "verdict", page)
+    if rows.empty:
+        return
+    rows = rows.sort_values("n", kind="stable")
+    even = min(rows["m_over_n"], key=lambda ratio: max(ratio, 1 / ratio))
+    main, others = rows[rows["m_over_n"] == even], rows[rows["m_over_n"] != even]
+    shape = f"m/n = {even:g}, {rows['runs'].iloc[0]:g} runs"
+    state_verdicts(rows, page)
+    page.figure(
+        "error",
+        _error_figure(main),
+        f"The mean sampling error beside its bound ({shape}). A bound above the largest possible "
+        "error says nothing, and none is drawn where an assumption fails.",
+    )
+    page.figure(
+        "bias_and_spread",
+        _bias_figure(main),
+        f"The size of the bias, and the standard deviation ({shape}). The bias is left out where "
+        "it is within two standard errors of 0.",
+    )
+    explanation = (
+        f"The rate is the exponent of the mean error in n where min(n, m) ≥ "
+        f"{results.config['fit_from']}, with its 95% interval; the bound's is −0.5. The error, bias, "
+        f"spread and bound are those at the n shown. {MEANINGS}"
+    )
+    page.table("summary", _summary(main), f"The bound in n ({shape}). {explanation}", main=True)
+    if len(others):
+        alphas = sorted(set(rows["alpha"]))
+        middle = alphas[len(alphas) // 2]
+        page.figure(
+            "unequal_sizes",
+            _shape_figure(rows[rows["alpha"] == middle]),
+            f"The mean sampling error at α = {middle:g} against the smaller sample, with two "
+            "standard errors.",
+        )
+        page.table("summary_unequal", _summary(others), f"The bound for n ≠ m. {explanation}")
+    page.table("ingredients", _ingredients(main), "What each pair puts into the bound.")
+
+
+def _error_figure(rows: pd.DataFrame) -> Figure:
+    colours = ordered_colours(sorted(rows["alpha"]))
+    figure, grid = panels(rows["pair"].nunique(), sharey=True)
+    figure.set_figheight(figure.get_figheight() * (1.6 if len(grid) == 4 else 1))
+    for axes, (name, pair) in zip(grid, rows.groupby("pair"), strict=True):
+        for alpha, curve in pair.groupby("alpha"):
+            colour = colours[alpha]
+            axes.plot(curve["n"], curve["measured"], color=colour, label=f"α = {alpha:g}")
+            axes.plot(curve["n"], curve["bound"], "--", color=colour, linewidth=0.8)
+            axes.plot(curve["n"], curve["largest"], ":", color=colour, linewidth=0.8)
+        axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
+        axes.plot([], [], ":", color=INK, linewidth=0.8, label="largest possible")
+        axes.set(xscale="log", yscale="log", xlabel="n", title=plain(str(name).replace("_", " ")))
+    grid[0].set_ylabel("mean |sample − population|")
+    legend_below(figure)
+    return figure
+
+
+def _bias_figure(rows: pd.DataFrame) -> Figure:
+    colours = ordered_colours(sorted(rows["alpha"]))
+    figure, grid = panels(rows["pair"].nunique(), sharey=True)
+    for axes, (name, pair) in zip(grid, rows.groupby("pair"), strict=True):
+        for alpha, curve in pair.groupby("alpha"):
+            bias = curve["bias"].abs()
+            resolved = bias.where(bias > 2 * curve["spread"] / curve["runs"] ** 0.5)
+            axes.plot(curve["n"], resolved, ".-", color=colours[alpha], label=f"α = {alpha:g}")
+            axes.plot(curve["n"], curve["spread"], "--", color=colours[alpha], linewidth=0.8)
+        axes.plot([], [], ".-", color=INK, label="bias")
+        axes.plot([], [], "--", color=INK, linewidth=0.8, label="spread")
+        axes.set(xscale="log", yscale="log", xlabel="n", title=plain(str(name).replace("_", " ")))
+    grid[0].set_ylabel("error of KKL$_α$")
+    legend_below(figure)
+    return figure
+
+
+def _shape_figure(rows: pd.DataFrame) -> Figure:
+    colours = ordered_colours(sorted(rows["m_over_n"]))
+    figure, grid = panels(rows["pair"].nunique(), sharey=True)
+    for axes, (name, pair) in zip(grid, rows.groupby("pair"), strict=True):
+        for ratio, curve in pair.groupby("m_over_n"):
+            smaller, bars = curve[["n", "m"]].min(axis=1), 2 * curve["standard_error"]
+            label = f"m/n = {ratio:g}"
+            axes.errorbar(smaller, curve["measured"], bars, color=colours[ratio], label=label)
+        title = plain(str(name).replace("_", " "))
+        axes.set(xscale="log", yscale="log", xlabel="min(n, m)", title=title)
+    grid[0].set_ylabel("mean error")
+    legend_below(figure)
+    return figure
+
+
+def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    lines = []
+    for (name, ratio, alpha), curve in rows.groupby(["pair", "m_over_n", "alpha"]):
+        last = curve.iloc[-1]
+        lines.append(
+            {
+                "pair": name,
+                "m/n": ratio,
+                "α": alpha,
+                "rate in n": format_rate(Rate(last["rate"], last["rate_low"], last["rate_high"])),
+                "n": int(last["n"]),
+                "error": last["measured"],
+                "bias": last["bias"],
+                "spread": last["spread"],
+                "bound": last["bound"],
+                "informative from n": last["informative_n"],
+                "verdicts": count_verdicts(curve),
+            }
+        )
+    table = pd.DataFrame(lines)
+    return table if rows["m_over_n"].nunique() > 1 else table.drop(columns="m/n")
+
+
+def _ingredients(rows: pd.DataFrame) -> pd.DataFrame:
+    headers = {
+        "alpha": "α",
+        "population": "population KKL_α",
+        "population_error": "its error",
+        "mu": "μ",
+        "c_error": "error of c",
+    }
+    distinct = rows.drop_duplicates(["pair", "alpha"]).sort_values(["pair", "alpha"])
+    columns = ["pair", "alpha", "population", "population_error", "mu", "c", "c_error"]
+    return distinct[columns].rename(columns=headers)
