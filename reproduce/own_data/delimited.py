@@ -171,7 +171,8 @@ def _is_damaged(row: _Row, numeric: list[int]) -> bool:
     cells = [row.cells[k] for k in numeric if k < len(row.cells)]
     numerals = [cell for cell in cells if is_numeral(cell)]
     if not numerals:
-        return all(map(is_missing, cells)) and (any(cells) or row.cells[0] == "")
+        is_lost = all(is_missing(cell) or re.fullmatch(r"[\W\d]*\d[\W\d]*", cell) for cell in cells)
+        return is_lost and (any(cells) or row.cells[0] == "")
     is_numbered = numerals == [str(k) for k in range(len(numerals))]  # As pandas writes it.
     return not (is_numbered and (len(numerals) > 1 or cells[0] == ""))
 

@@ -181,6 +181,8 @@ def _finite(request: Request, sheet: Sheet, column: Column) -> NDArray[np.float6
     more = f" ({len(faults) - 1:,} more in that column)" if len(faults) > 1 else ""
     got = repr(cell[:40]) if cell else "an empty cell"
     remedies = [f"skip_lines=[{sheet.lines[row]}]"] if sheet.lines and not more else []
+    if sheet.lines and row == 0 and column.name is None and not more:
+        remedies.append("header=true")
     raise request.refusal(
         f"{sheet.place(row)}, {column}: expected a finite number, got {got}{more}",
         *remedies,
@@ -206,7 +208,8 @@ def _names(columns: list[Column]) -> tuple[str, ...] | None:
 
 
 def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    # An apostrophe is how a CSV file marks a name such as "=x" as text.
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("'")
 
 
 def _quoted(key: str) -> str:

@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import NDArray
 
 from kkl.reproduce.reports.flow_rows import FLOOR, Case, Series
-from kkl.reproduce.reports.style import PAGE, column_label, legend_below, plain, subplots
+from kkl.reproduce.reports.style import PAGE, column_label, legend_below, plain, step_axis, subplots
 from kkl.reproduce.reports.tables import format_number
 
 CAPTION = (
@@ -81,8 +81,7 @@ def draw_curves(axes: Axes, case: Case, x: str = "step", y: str = "w2") -> None:
     axes.set(xlabel=column_label(x), ylabel=column_label(y), yscale="log")
     axes.set_ylim(low / 1.3, high * 1.3)
     if x == "step":
-        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-        axes.set_xlim(0, 1.1 * max([1, *(curve[x].max() for _, curve in curves if len(curve))]))
+        step_axis(axes, max((curve[x].max() for _, curve in curves if len(curve)), default=1))
     else:
         axes.set_xscale("log")
         axes.autoscale(axis="x")

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import matplotlib
 import matplotlib.style
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -171,6 +172,13 @@ def subplots(
     figure = Figure(figsize=(width, rows * aspect * width / columns), layout="constrained")
     FigureCanvasAgg(figure)
     return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def step_axis(axes: Axes, last: float) -> None:
+    """Steps on a logarithmic x-axis that still shows step 0."""
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    axes.set_xlim(0, 1.1 * max(last, 1))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
 
 
 def legend_below(figure: Figure, title: str | None = None) -> None:

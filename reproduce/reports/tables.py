@@ -111,10 +111,11 @@ class Table:
             console.print(Text(one_line(caption), style="dim"))
 
 
-def csv_text(frame: pd.DataFrame) -> str:
+def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     """`frame` with all its digits, and without its index."""
 
     def guard(value: Any) -> Any:
         return escape_csv(value) if isinstance(value, str) else value
 
-    return frame.map(guard).rename(columns=guard).to_csv(index=False, lineterminator="\n")
+    guarded = frame.map(guard).rename(columns=guard)
+    return guarded.to_csv(index=False, header=header, lineterminator="\n")
