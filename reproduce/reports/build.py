@@ -16,15 +16,15 @@ from kkl.reproduce.reports.style import house_style
 _FRONT_PAGE = "three_rings"
 
 
-def report(directory: Path, names: Sequence[str] | None = None) -> None:
-    """Draw the experiments `names` (or all) in `directory`, and print their main tables.
+def report(directory: Path, only: Sequence[str] | None = None) -> None:
+    """Draw the experiments `only` (or all) in `directory`, and print their main tables.
 
     The index covers every experiment there. One that cannot be read does not stop the others.
     """
     stored: dict[str, store.Results] = {}
     sections, refusals = [], []
     for folder in store.find(directory):
-        is_asked_for = names is None or folder.name in names
+        is_asked_for = only is None or folder.name in only
         try:
             results = store.load(folder)
             items = None if is_asked_for else drawn_section(folder, results)
@@ -44,7 +44,7 @@ def report(directory: Path, names: Sequence[str] | None = None) -> None:
     sections.sort(key=lambda section: _place(stored[section.name]))
     if not store.holds_results(directory) and (claims := _ledger(directory, stored)).items:
         sections.insert(0, claims)
-        if names is None or len(names) > 1:
+        if only is None or len(only) > 1:
             claims.print_main_tables()
     if sections:
         print(f"\nReport: {write_index(directory, sections)}")
