@@ -2,3 +2,9 @@
 experiments:
   - three_rings
   - mixture
+  - rings_as_published
+  - rings_seeds
+  - heart_to_spiral
+  - gaussian_descent
+  - mixture_descent
+  - mixture_alphas

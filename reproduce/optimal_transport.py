@@ -1,10 +1,11 @@
 """Exact Wasserstein distances by POT's network simplex."""
 
+import math
 import sys
+from typing import Any
 
 import numpy as np
 import ot
-import torch
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
@@ -12,12 +13,15 @@ from kkl.clouds import as_cloud
 from kkl.errors import InputError
 from kkl.laws import Array
 
-# The dense solver takes 41 bytes a pair. Beyond about 1 GB the lazy one, which is just as exact,
-# computes the costs as it needs them.
+# The dense solver takes 41 bytes a pair. Beyond about 1 GB the lazy one computes the costs as it
+# needs them. It is exact too, but cannot tell distances below 1e-7 of the clouds' diameter.
 MOST_DENSE_PAIRS = 25_000_000
 # Its time still grows faster than the number of pairs, and is many minutes here.
 MOST_PAIRS = 1_000_000_000
 OPTIMAL = 1
+# An optimum above this share of the largest cost has about eight correct digits.
+RESOLVED = 1e-7
+ROUNDING_MASS = 1e-13
 
 
 def wasserstein(
@@ -42,7 +46,7 @@ def wasserstein(
         raise InputError(
             f"x and y must have the same dimension, got {np.shape(x)} and {np.shape(y)}"
         )
-    require_affordable(len(a), len(b))
+    _require_affordable(len(a), len(b))
     # The solver's tolerances are absolute: tiny coordinates give a wrong value flagged as optimal.
     centre = a @ first
     first, second = first - centre, second - centre
@@ -51,18 +55,41 @@ def wasserstein(
         return 0.0
     first, second = first / scale, second / scale
     metric = "sqeuclidean" if order == 2 else "euclidean"
-    options = {"numItermax": sys.maxsize, "log": True, "return_matrix": False}
     if len(a) * len(b) <= MOST_DENSE_PAIRS:
         # cdist subtracts coordinates, where ot.dist expands the square and loses digits.
-        cost, log = ot.emd2(a, b, cdist(first, second, metric), **options)
+        cost = _least_cost(a, b, cdist(first, second, metric))
     else:
-        cost, log = ot.lp.emd2_lazy(first, second, a, b, metric, **options)
-    if log["result_code"] != OPTIMAL:
-        raise RuntimeError(f"POT did not find the optimal coupling: {log['warning']}")
+        cost, log = ot.lp.emd2_lazy(first, second, a, b, metric, sys.maxsize, log=True)
+        _require_optimal(log)
     return float(scale * cost ** (1 / order))
 
 
-def require_affordable(n: int, m: int) -> None:
+def _least_cost(a: Array, b: Array, costs: Array) -> float:
+    """The optimum, also where it is tiny beside the largest cost, as with distant clusters.
+
+    The solver resolves about 1e-15 of the largest cost. Capping the costs brings a small optimum
+    into view, and the capped problem's plan is optimal for ours if it uses no capped pair.
+    """
+    cap, least = costs.max(), math.inf
+    scaled = costs / cap
+    while True:
+        plan, log = ot.emd(a, b, scaled, sys.maxsize, log=True)
+        _require_optimal(log)
+        if least < math.inf and plan[costs > cap].sum() > ROUNDING_MASS:
+            return least
+        least = float(cap * log["cost"])
+        if not 0 < log["cost"] < RESOLVED:
+            return least
+        cap = least / (10 * RESOLVED)
+        scaled = np.minimum(costs, cap) / cap
+
+
+def _require_optimal(log: dict[str, Any]) -> None:
+    if log["result_code"] != OPTIMAL:
+        raise RuntimeError(f"POT did not find the optimal coupling: {log['warning']}")
+
+
+def _require_affordable(n: int, m: int) -> None:
     if n * m > MOST_PAIRS:
         raise InputError(
             f"an exact Wasserstein distance is limited to {MOST_PAIRS:,} pairs of points, got "
@@ -73,8 +100,7 @@ def require_affordable(n: int, m: int) -> None:
 def _shuffled(points: ArrayLike, weights: ArrayLike | None, name: str) -> tuple[Array, Array]:
     """Checked float64 points that carry mass, and their normalised weights."""
     # The check matters: for a NaN or infinite point POT returns 0, the best possible score.
-    with torch.no_grad():
-        cloud = as_cloud(points, weights, name=name)
+    cloud = as_cloud(points, weights, name=name)
     masses = cloud.weights.numpy(force=True)
     order = np.random.default_rng(0).permutation(np.flatnonzero(masses))
     return cloud.points.numpy(force=True)[order], masses[order]

@@ -71,9 +71,7 @@ class Transport:
     weighted: bool = False
 
     def __post_init__(self) -> None:
-        require_count("n", self.n)
-        if self.m is not None:
-            require_count("m", self.m)
+        _require_sizes(self.n, self.m)
         for name, law in (("source", self.source), ("target", self.target)):
             if not callable(getattr(law, "sample", None)):
                 raise InputError(f"{name} must be a law with sample(n, rng), got {law!r}")
@@ -149,6 +147,7 @@ class RandomGaussians:
     def __post_init__(self) -> None:
         require_count("dimension", self.dimension)
         require_count("components", self.components)
+        _require_sizes(self.n, self.m)
 
     def draw(self, seed: int) -> Instance:
         d, rng = self.dimension, generator(seed, "laws")
@@ -169,6 +168,12 @@ def stratified_reference(law: Law, size: int, rng: np.random.Generator) -> Refer
     return _by_component(
         law, counts, lambda part, k: getattr(part, "stratified", part.sample)(k, rng)
     )
+
+
+def _require_sizes(n: int, m: int | None) -> None:
+    require_count("n", n)
+    if m is not None:
+        require_count("m", m)
 
 
 def _components(law: Law) -> tuple[Sequence[Law], Array]:

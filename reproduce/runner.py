@@ -103,10 +103,10 @@ def run_flow(
         if checkpoints.reached(budget.spent(state)):
             record(state)
         if snapshots.reached(budget.spent(state)):
-            particles[state.step] = state.x.detach().float()
+            particles[state.step] = state.x.detach().to(torch.float32, copy=True)
 
     if state is not None:
-        particles[state.step] = state.x.detach().float()
+        particles[state.step] = state.x.detach().to(torch.float32, copy=True)
         if not rows or rows[-1]["step"] != state.step:
             record(state)
     if run.status == "diverged":

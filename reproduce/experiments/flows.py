@@ -56,7 +56,7 @@ class FlowExperiment:
     device: str = "cpu"
 
     def __post_init__(self) -> None:
-        for name in ("problems", "methods", "seeds", *PROBLEM_PARAMETERS, *METHOD_PARAMETERS):
+        for name in ("problems", "methods", "seeds"):
             if getattr(self, name) in ({}, ()):
                 raise InputError(f"{name} must not be empty, got {getattr(self, name)!r}")
         if isinstance(self.seeds, int):
@@ -159,6 +159,8 @@ def _labels(problem: Named, method: str, seed: int) -> dict[str, Any]:
 
 def _require_used(grid: Mapping[str, Sequence[Any]], specs: Mapping[str, Spec]) -> None:
     for name, values in grid.items():
+        if not values:
+            raise InputError(f"{name} must not be empty, got []")
         if not any(has_parameter(spec, name) for spec in specs.values()):
             raise InputError(
                 f"{name} must be a parameter of at least one of {', '.join(specs)}, "

@@ -15,6 +15,10 @@ Report = Callable[["Results", "Page"], None]
 # Each is a module of this package with a function `draw(results, page)`.
 REPORTS = [
     "flows",
+    "rings_as_published",
+    "rings_seeds",
+    "descent_by_dimension",
+    "mixture_alphas",
     "alpha_bound",
     "concentration",
     "flow_scaling",

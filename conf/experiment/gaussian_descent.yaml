@@ -1,0 +1,19 @@
+# Descent to a Gaussian target, by dimension.
+#
+# The paper's: the laws, n, the dimensions, the runs, and every setting of kkl.
+# Ours: the seeds (theirs are lost); the rules for KKL's bandwidth and step are applied once, at the
+# start; MMD (L-BFGS, median bandwidth) and SVGD, which get as many evaluations.
+defaults:
+  - /flow_experiment
+  - /problem@problems.gaussian: random_gaussian
+  - /method@methods.mmd: mmd
+  - /method@methods.svgd: svgd
+  - _self_
+_target_: kkl.reproduce.experiments.paper_flows.DescentByDimension
+methods:
+  kkl: {_target_: kkl.reproduce.published_methods.PublishedDescent, alpha: 0.01}
+  svgd: {step_size: 1.0, tempering_steps: 0}
+dimension: [2, 3, 5, 10, 20]
+seeds: ${scaled:2,20}
+budget: {steps: 100, evaluations: 101, checkpoints: 8}
+snapshot_seeds: 0

@@ -1,0 +1,24 @@
+# Figure 9: the effect of α on the descent to a mixture in ten dimensions.
+#
+# The paper's: the laws, n, the runs, and every setting of kkl. Its plot is labelled W2 and shows W1.
+# Ours: the seeds (theirs are lost), and MMD (L-BFGS, median bandwidth) and SVGD, which get as many
+# evaluations.
+defaults:
+  - /flow_experiment
+  - /problem@problems.mixture: random_mixture
+  - /method@methods.kkl: kkl
+  - /method@methods.mmd: mmd
+  - /method@methods.svgd: svgd
+  - _self_
+_target_: kkl.reproduce.experiments.paper_flows.MixtureAlphas
+methods:
+  kkl:
+    divergence: {kernel: {bandwidth: 10.0}}
+    optimiser: {_target_: kkl.FixedStep, step_size: 5.0}
+  svgd: {step_size: 1.0, tempering_steps: 0}
+dimension: 10
+alpha: [1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
+seeds: ${scaled:2,10}
+budget: {steps: 300, evaluations: 301, checkpoints: [0, 1, 3, 10, 20, 40, 70, 100, 150, 200, 250]}
+metrics: [w2, w2_fitted, w1_fitted]
+snapshot_seeds: 0

@@ -1,0 +1,16 @@
+# What flow experiments share. FlowExperiment's docstring explains each key.
+_target_: kkl.reproduce.experiments.flows.FlowExperiment
+budget: {steps: null, evaluations: null, checkpoints: 10}
+metrics: [w2, w2_fitted]
+true_sample: true
+snapshot_seeds: 1
+frames: 24
+snapshot_steps: null
+
+# One value or a list, for every problem or method that has the parameter; null leaves each its own.
+n: null
+m: null
+dimension: null
+alpha: null
+bandwidth: null
+step_size: null

@@ -1,0 +1,143 @@
+# The paper's numbers, as data for the ledger. reproduce/ledger.py explains the keys and judges them.
+# They come from the notebooks and saved results that the authors published in May 2024, before the
+# final paper, which may differ. A claim takes what it lacks from its group.
+
+- experiment: concentration_2d
+  quantity: "{statistic} of KKL at n = {n}, α = {alpha:g}"
+  source: the authors' saved results (May 2024)
+  rule: monte carlo
+  column: value
+  where: {n: 1000}
+  runs: 20
+  rounding: 0.0005
+  claims:
+    - {where: {alpha: 1.0e-6}, published: 5.226, sd: 0.231}
+    - {where: {alpha: 1.0e-5}, published: 4.788, sd: 0.202}
+    - {where: {alpha: 1.0e-4}, published: 4.377, sd: 0.097}
+    - {where: {alpha: 1.0e-3}, published: 3.709, sd: 0.066}
+    - {where: {alpha: 0.01}, published: 2.778, sd: 0.049}
+    - {where: {alpha: 0.1}, published: 1.529, sd: 0.021}
+    - {where: {alpha: 0.5}, published: 0.452, sd: 0.008}
+
+- experiment: concentration_10d
+  quantity: "{statistic} of KKL at n = {n}, α = {alpha:g}"
+  source: the authors' saved results (May 2024) for figure 1, whose covariances were not seeded
+  rule: lost draw
+  column: value
+  where: {n: 1000}
+  runs: 20
+  claims:
+    - {where: {alpha: 1.0e-6}, published: 2.104, sd: 0.056}
+    - {where: {alpha: 1.0e-5}, published: 1.942, sd: 0.046}
+    - {where: {alpha: 1.0e-4}, published: 1.800, sd: 0.045}
+    - {where: {alpha: 1.0e-3}, published: 1.612, sd: 0.050}
+    - {where: {alpha: 0.01}, published: 1.321, sd: 0.025}
+    - {where: {alpha: 0.1}, published: 0.771, sd: 0.012}
+    - {where: {alpha: 0.5}, published: 0.234, sd: 0.004}
+
+- experiment: rings_as_published
+  source: computed from the authors' saved particles (May 2024) for figure 2
+  rule: same run
+  column: w2_fitted
+  claims:
+    - quantity: initial fitted W₂
+      where: {method: kkl_fixed_step, step: 0}
+      published: 0.81
+    - quantity: "final fitted W₂, KKL, α = {alpha:g}"
+      where: {method: kkl, alpha: 0.001, final: true}
+      published: 0.0214
+    - quantity: "final fitted W₂, KKL, α = {alpha:g}"
+      where: {method: kkl, alpha: 0.01, final: true}
+      published: 0.0205
+    - quantity: "final fitted W₂, KKL, α = {alpha:g}"
+      where: {method: kkl, alpha: 0.1, final: true}
+      published: 0.0211
+    - quantity: final fitted W₂, KKL with a fixed step
+      where: {method: kkl_fixed_step, step: 300}
+      published: 0.05
+      rule: same run, roughly
+    - quantity: final fitted W₂, KALE
+      where: {method: kale, step: 50000}
+      published: 0.0282
+    - quantity: final fitted W₂, MMD
+      where: {method: mmd, step: 50000}
+      published: 0.1516
+    - quantity: "iteration at which L-BFGS-B stops, α = {alpha:g}"
+      column: step
+      where: {method: kkl, alpha: 0.01, final: true}
+      published: 64
+
+- experiment: rings_as_published
+  source: the authors' notebooks (May 2024), on their machine
+  rule: at most
+  column: seconds
+  claims:
+    - quantity: seconds, KKL with a fixed step
+      where: {method: kkl_fixed_step, step: 300}
+      published: 330
+    - {quantity: "seconds, KALE", where: {method: kale, step: 50000}, published: 622}
+    - {quantity: "seconds, MMD", where: {method: mmd, step: 50000}, published: 590}
+    - experiment: heart_to_spiral
+      quantity: seconds, KKL
+      where: {method: kkl, n: 500, step: 100}
+      published: 1051
+
+- experiment: rings_seeds
+  source: the authors' one seed (May 2024) for figure 2, which ends at 0.0205
+  rule: same run
+  column: w2_fitted
+  runs: 20
+  claims:
+    - quantity: share of seeds that end at a fitted W₂ ≤ 0.025
+      where: {method: kkl, final: true}
+      statistic: share
+      threshold: 0.025
+      published: 1
+    - quantity: median final fitted W₂ over seeds
+      where: {method: kkl, final: true}
+      statistic: median
+      published: 0.0205
+
+- experiment: gaussian_descent
+  quantity: "median final KKL, d = {dimension}"
+  source: the authors' notebooks (May 2024), read off the plot
+  column: objective
+  statistic: median
+  where: {method: kkl, step: 100}
+  runs: 20
+  claims:
+    - {where: {dimension: 2}, published: 0.01, rule: at most}
+    - {where: {dimension: 3}, published: 0.01, rule: at most}
+    - {where: {dimension: 5}, published: 0.01, rule: at most}
+    - {where: {dimension: 10}, published: 0.01, rule: at most}
+    - {where: {dimension: 20}, published: 0.03, rule: lost draw}
+
+- experiment: mixture_descent
+  quantity: "median final KKL, d = {dimension}"
+  source: the authors' notebooks (May 2024), read off the plot
+  column: objective
+  statistic: median
+  where: {method: kkl, step: 100}
+  runs: 10
+  claims:
+    - {where: {dimension: 2}, published: 0.01, rule: at most}
+    - {where: {dimension: 3}, published: 0.01, rule: at most}
+    - {where: {dimension: 5}, published: 0.01, rule: at most}
+    - {where: {dimension: 10}, published: 0.01, rule: at most}
+    - {where: {dimension: 20}, published: 0.03, rule: lost draw}
+
+- experiment: mixture_alphas
+  quantity: "mean final fitted W₁, α = {alpha:g}"
+  source: the authors' notebooks (May 2024) for figure 9, read off the plot, which is labelled W2
+  rule: lost draw
+  column: w1_fitted
+  where: {method: kkl, step: 300}
+  runs: 10
+  claims:
+    - {quantity: mean initial fitted W₁, where: {alpha: 0.01, step: 0}, published: 10}
+    - {where: {alpha: 1.0e-4}, published: 0.93}
+    - {where: {alpha: 1.0e-3}, published: 0.80}
+    - {where: {alpha: 0.01}, published: 0.40}
+    - {where: {alpha: 0.1}, published: 0.29}
+    - {where: {alpha: 0.5}, published: 1.45}
+    - {quantity: the α that ends lowest, statistic: best alpha, published: 0.1}

@@ -1,0 +1,29 @@
+"""Where each seed's flow on the rings ends, beside the authors' one run."""
+
+import numpy as np
+
+from kkl.reproduce.reports import flows as generic
+from kkl.reproduce.reports.flow_rows import FLOOR, Flows
+from kkl.reproduce.reports.page import Page
+from kkl.reproduce.reports.style import REFERENCE, column_label, legend_below, subplots
+from kkl.reproduce.store import Results
+
+AUTHORS_RUN = 0.0205
+
+
+def draw(results: Results, page: Page) -> None:
+    generic.draw(results, page)
+    for case in Flows(results).cases:
+        if not case.has("w2_fitted"):
+            continue
+        figure, ((axes,),) = subplots()
+        for series in case.series:
+            if series.method != FLOOR:
+                scores = np.sort(series.scores("w2_fitted"))
+                ranks = np.arange(1, len(scores) + 1)
+                axes.plot(ranks, scores, marker=series.style.marker, **series.style.line())
+        axes.axhline(AUTHORS_RUN, color=REFERENCE, linestyle=":", label="The authors' run")
+        axes.set(xlabel="seeds, from best to worst", ylabel=column_label("w2_fitted"), yscale="log")
+        axes.locator_params(axis="x", integer=True)
+        legend_below(figure)
+        page.figure("seeds", figure, f"The final fitted W₂ of each seed on {case.title}.")
