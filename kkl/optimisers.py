@@ -9,7 +9,10 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
+from scipy.linalg.blas import dtrsv
 from torch import Tensor
 
 from kkl.errors import require_count, require_positive
@@ -77,7 +80,7 @@ class LBFGS:
     """
 
     memory: int = 30
-    max_move: float = 1.0
+    max_move: float = 0.25
 
     def __post_init__(self) -> None:
         require_count("memory", self.memory)
@@ -87,27 +90,28 @@ class LBFGS:
         self, objective: ValueAndGradient, x: Tensor, length: float
     ) -> Generator[Iterate, None, str]:
         evaluate = _Counted(objective)
-        curvature = _InverseHessian(self.memory)
+        curvature = _InverseHessian(self.memory, x)
         current = evaluate(x)
         yield current
-        while current.gradient.any():
-            direction = -curvature.times(current.gradient)
+        while True:
+            direction = curvature.direction(current.gradient)
             farthest = float(torch.linalg.vector_norm(direction, dim=1).max())
+            if not farthest > 0:
+                return "the gradient is zero"
             longest = self.max_move * length / farthest
             # A bare gradient is not in the data's units, so its length says nothing.
-            first = min(1.0, longest) if curvature.is_informed else longest / 4
+            first = min(1.0, longest) if curvature.learnt else longest
             found = _line_search(evaluate, current, direction, first, longest)
             if found is not None:
                 curvature.learn(found.x - current.x, found.gradient - current.gradient)
                 current = found._replace(evaluations=evaluate.count)
                 yield current
-            elif curvature.is_informed:
-                curvature = _InverseHessian(self.memory)
+            elif curvature.learnt:
+                curvature = _InverseHessian(self.memory, x)
             else:
                 # Staying put is reported as a step, so that the failed trials are counted.
                 yield current._replace(evaluations=evaluate.count)
                 return "no step along the gradient lowers the objective"
-        return "the gradient is zero"
 
 
 class _Counted:
@@ -126,45 +130,55 @@ class _Counted:
 
 
 class _InverseHessian:
-    """The L-BFGS estimate in compact form: a dozen tensor operations, whatever the memory.
+    """The L-BFGS estimate in compact form: three passes over the memory, whatever its length.
 
-    With steps S and changes of gradient Y as rows, R = triu(S Yᵀ), D = diag(R) and
+    With steps S and changes of gradient Y as rows, oldest first, R = triu(S Yᵀ), D = diag(R) and
     γ = s·y / y·y for the newest pair, the two-loop recursion is
 
-        a = R⁻¹ S g,   r = γ (g − Yᵀ a),   H g = r + Sᵀ R⁻ᵀ (D a − Y r)
+        a = R⁻¹ S g,   b = R⁻ᵀ (D a + γ Y Yᵀ a − γ Y g),   H g = γ g + Sᵀ b − γ Yᵀ a
+
+    S and Y stay on the particles' device. The small matrices are NumPy's, which is quicker at them.
     """
 
-    def __init__(self, memory: int) -> None:
-        self.memory = memory
-        self.pairs: Tensor | None = None  # S and Y, stacked
-        self.scale = 1.0
-
-    @property
-    def is_informed(self) -> bool:
-        return self.pairs is not None
+    def __init__(self, memory: int, like: Tensor) -> None:
+        self.memory, self.learnt, self.gamma = memory, 0, 1.0
+        self.pairs = like.new_zeros(2, memory, like.numel())  # S and Y, each a ring of slots
+        self.rows = self.pairs.flatten(0, 1)
+        self.slots = np.arange(0)  # oldest first
+        self.sy, self.yy = np.zeros((2, memory, memory))  # S Yᵀ and Y Yᵀ, oldest first
 
     def learn(self, step: Tensor, change: Tensor) -> None:
-        pair = torch.stack([step.flatten(), change.flatten()])
+        pair = torch.stack([step, change]).flatten(1)
         (ss, sy), (_, yy) = (pair @ pair.T).tolist()
-        if sy <= 1e-10 * math.sqrt(ss) * math.sqrt(yy) or yy == 0:
+        if not sy > 1e-10 * math.sqrt(ss) * math.sqrt(yy) > 0:
             return  # Without positive curvature, H would stop being positive definite.
-        self.scale = sy / yy
-        pair = pair[:, None]
-        pairs = pair if self.pairs is None else torch.cat([self.pairs, pair], dim=1)
-        self.pairs = pairs[:, -self.memory :]
+        if self.learnt >= self.memory:
+            self.sy[:-1, :-1], self.yy[:-1, :-1] = self.sy[1:, 1:], self.yy[1:, 1:]
+        self.pairs[:, self.learnt % self.memory] = pair
+        self.learnt, self.gamma = self.learnt + 1, sy / yy
+        self.slots = np.arange(max(self.learnt - self.memory, 0), self.learnt) % self.memory
+        k = len(self.slots)
+        self.sy[:k, k - 1], self.yy[:k, k - 1] = self._products(change)
+        self.yy[k - 1, :k] = self.yy[:k, k - 1]
 
-    def times(self, gradient: Tensor) -> Tensor:
-        if self.pairs is None:
-            return gradient / gradient.abs().max()
-        steps, changes = self.pairs
-        g = gradient.reshape(-1, 1)
-        products = steps @ changes.T
-        a = torch.linalg.solve_triangular(products, steps @ g, upper=True)
-        r = self.scale * (g - changes.T @ a)
-        right = products.diagonal()[:, None] * a - changes @ r
-        b = torch.linalg.solve_triangular(products.T, right, upper=False)
-        result: Tensor = r + steps.T @ b
-        return result.view(gradient.shape)
+    def direction(self, gradient: Tensor) -> Tensor:
+        """−H g. Before anything is learnt, −g with its largest coordinate scaled to 1."""
+        if not self.learnt:
+            return gradient / -gradient.abs().max()
+        k = len(self.slots)
+        sy, yy = self.sy[:k, :k], self.yy[:k, :k]
+        sg, yg = self._products(gradient)
+        a = dtrsv(sy, sg)
+        b = dtrsv(sy, sy.diagonal() * a + self.gamma * (yy @ a - yg), trans=1)
+        weights = np.zeros((2, self.memory))
+        weights[:, self.slots] = -b, self.gamma * a
+        on_device = torch.from_numpy(weights.ravel()).to(gradient)
+        flat = torch.addmv(gradient.flatten(), self.rows.T, on_device, beta=-self.gamma)
+        return flat.view(gradient.shape)
+
+    def _products(self, vector: Tensor) -> NDArray[np.float64]:
+        """S v and Y v."""
+        return (self.rows @ vector.flatten()).numpy(force=True).reshape(2, -1)[:, self.slots]
 
 
 def _line_search(
@@ -172,8 +186,10 @@ def _line_search(
 ) -> Iterate | None:
     """A lower point along `direction`, at most `longest` away, or None if none was found."""
 
+    flat = direction.flatten()
+
     def slope_at(point: Iterate) -> float:
-        return float(point.gradient.flatten() @ direction.flatten()) / len(direction)
+        return float(point.gradient.flatten().dot(flat)) / direction.shape[0]
 
     start_slope = slope_at(start)
     best, low, low_slope, high, step = start, 0.0, start_slope, math.inf, first
