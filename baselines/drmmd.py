@@ -57,11 +57,10 @@ class _DrMMDTowards:
         scale = 1 + self.regularisation
         # The first variations are 2h at x and −2h − h² at y.
         if at_x is not None:
-            at_x *= 2 * scale
+            at_x = 2 * scale * at_x
         if at_y is not None:
-            at_y[1:] *= 2 + 2 * at_y[0]
-            at_y[0] *= 2 + at_y[0]
-            at_y *= -scale
+            h = at_y[:1]
+            at_y = -scale * torch.cat([h * (2 + h), 2 * (1 + h) * at_y[1:]])
         return from_fields(x.points.new_tensor(scale * fit.value), at_x, at_y)
 
     def _solve(self, embedding: Tensor, squared_norm: float) -> Fit:

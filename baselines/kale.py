@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import torch
+
 from kkl.baselines.kale_solver import RatioSolver
 from kkl.baselines.mean_discrepancy import from_fields
 from kkl.baselines.witness import Witness, require_regularisation
@@ -68,9 +70,8 @@ class KALETowards:
         self.duality_gap = self.scale * fit.gap
         # With u held at its optimum, the first variations are h at x and 1 − e^h at y.
         if at_x is not None:
-            at_x *= self.scale
+            at_x = self.scale * at_x
         if at_y is not None:
-            at_y[1:] *= at_y[0].clamp_(max=LARGEST_LOG_RATIO).exp()
-            at_y[0].expm1_()
-            at_y *= -self.scale
+            logs = at_y[:1].clamp(max=LARGEST_LOG_RATIO)
+            at_y = -self.scale * torch.cat([logs.expm1(), logs.exp() * at_y[1:]])
         return from_fields(x.points.new_tensor(self.scale * fit.value), at_x, at_y)

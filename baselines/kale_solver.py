@@ -75,7 +75,11 @@ class RatioSolver:
                 f"KALE's duality gap must fall to tolerance={self.tolerance:g} of its value, got "
                 f"a gap of {ratio.gap:.3g} at regularisation={self.regularisation:g}. Raise either."
             )
-        self.history = [ratio.logs, *self.history[:2]]
+        # Extrapolation magnifies errors, so it gets one more step, which needs no certificate.
+        logs = ratio.logs
+        if self.hessian is not None:
+            logs = self.hessian.newton_step(ratio.residual).add_(logs)
+        self.history = [logs, *self.history[:2]]
         return Fit(self.value, ratio.masses, ratio.gap)
 
     def _descend(
@@ -97,13 +101,13 @@ class RatioSolver:
         """The next solution of a flow with small steps lies on the parabola through the last three."""
         if not self.history:
             return torch.zeros_like(self.weights)
+        guess = self.history[0]
         if len(self.history) == 3:
-            last, second, third = self.history
-            change = last - second
-            bend = change - second + third
-            if float(bend.abs().max()) < 0.1:
-                return last.add(change).add_(bend).clamp_(min=LOWEST_LOG_RATIO)
-        return self.history[0]
+            _, second, third = self.history
+            parabola = third.add(guess - second, alpha=3)
+            if float(torch.dist(parabola, guess, math.inf)) < 1:
+                guess = parabola
+        return guess.clamp(min=LOWEST_LOG_RATIO)
 
     def _candidate(self, logs: Tensor) -> Ratio:
         masses = logs.exp().mul_(self.weights)

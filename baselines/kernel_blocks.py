@@ -45,8 +45,9 @@ class CompactGaussianBlock:
 
     def __init__(self, lifted: Tensor, n: int, bandwidth: float) -> None:
         self.x, self.y, self.bandwidth = lifted[1:, :n], lifted[1:, n:], bandwidth
-        partner = torch.cat([self.x[:1], lifted[:1, :n], self.x[1:]]).mul_(math.log2(math.e))
-        self.gram = (partner.T @ lifted[:, n:]).exp2_()
+        # The row of ones meets the other side's norms. exp2 is faster than exp.
+        swapped = torch.cat([self.x[:1], lifted[:1, :n], self.x[1:]]).mul_(math.log2(math.e))
+        self.gram = torch.mm(swapped.T, lifted[:, n:]).exp2_()
 
     def at_x(self, on_y: Charges) -> Tensor:
         return self._field(self.x, self.y, self.gram.T, on_y)

@@ -15,6 +15,12 @@ from kkl.errors import InputError, require_count, require_positive
 from kkl.flows import NotApplicable, State, Target, rms_norm
 from kkl.kernels import Kernel, Periodic, RadialKernel
 
+# A tempered mode is wider by the root of the score's factor, which must be tiny for a good while.
+TEMPERING_POWER = 4
+# Liu and Wang's weight on the past in the running mean of squared velocities.
+MEMORY = 0.9
+HALVING_REVERSALS = 20
+
 
 @dataclass(frozen=True)
 class SVGD:
@@ -25,9 +31,10 @@ class SVGD:
     Args:
         kernel: with a `"median"` bandwidth, σ² = median(|x_i − x_j|²)/(2 log(n + 1)) over the
             particles at every step.
-        step_size: the factor on the velocity or, when `adaptive`, the length of the first step.
-        adaptive: divide each particle's velocity by the root of the sum of its squares so far
-            (AdaGrad), so that the step suits any scale of score.
+        step_size: the factor on the velocity or, when `adaptive`, the usual length of a step.
+        adaptive: divide each particle's velocity by its running root mean square, so that the
+            step suits any scale of score. Such steps would jitter for ever, so after tempering
+            a particle's step shrinks each time that it turns back (Kesten's rule).
         tempering_steps: the score's factor rises from 0 to 1 over this many steps. The particles
             spread out first, and so reach modes that are far from the source.
     """
@@ -51,7 +58,7 @@ class SVGD:
     def __call__(self, x: Tensor, target: Target, seed: int) -> Iterator[State]:
         if target.score is None:
             raise NotApplicable("SVGD needs the target's score, and this target has only points")
-        squares = x.new_full((len(x), 1), torch.finfo(x.dtype).tiny)
+        normaliser = _Normaliser()
         for step in itertools.count():
             scores = torch.as_tensor(target.score(x)).detach().to(x)
             if scores.shape != x.shape:
@@ -60,12 +67,11 @@ class SVGD:
                     f"got {tuple(scores.shape)}"
                 )
             if step < self.tempering_steps:
-                scores = scores * ((step + 1) / self.tempering_steps) ** POWER
+                scores = scores * ((step + 1) / self.tempering_steps) ** TEMPERING_POWER
             velocity = stein_velocity(self._kernel_for(x), x, scores)
             yield State(step, x, math.nan, rms_norm(velocity), step + 1)
             if self.adaptive:
-                squares += velocity.square().sum(dim=1, keepdim=True)
-                velocity = velocity * squares.rsqrt()
+                velocity = normaliser(velocity, settling=step >= self.tempering_steps)
             x = x.add(velocity, alpha=self.step_size)
 
     def _kernel_for(self, x: Tensor) -> Kernel:
@@ -75,9 +81,6 @@ class SVGD:
         return replace(self.kernel, bandwidth=bandwidth)
 
 
-POWER = 2
-
-
 def stein_velocity(kernel: Kernel, x: Tensor, scores: Tensor) -> Tensor:
     velocity, ones = torch.zeros_like(x), Charges(x.new_ones(len(x)), gradient=True)
     for rows, columns in tiles(x, x):
@@ -85,3 +88,22 @@ def stein_velocity(kernel: Kernel, x: Tensor, scores: Tensor) -> Tensor:
         # For a function of x − y, the gradient in x_j is minus that in x_i.
         velocity[rows] += block.gram @ scores[columns] - block.at_x(ones.part(columns))[1:].T
     return velocity / len(x)
+
+
+class _Normaliser:
+    """Turns velocities into steps of about unit length, which shrink as a particle settles."""
+
+    def __init__(self) -> None:
+        self.last: Tensor | None = None
+
+    def __call__(self, velocity: Tensor, settling: bool) -> Tensor:
+        squares = velocity.square().sum(dim=1, keepdim=True)
+        if self.last is None:
+            self.mean_squares, self.reversals = squares, torch.zeros_like(squares)
+        else:
+            self.mean_squares = squares.lerp(self.mean_squares, MEMORY)
+            if settling:
+                self.reversals += (velocity * self.last).sum(dim=1, keepdim=True) < 0
+        self.last = velocity
+        speed = self.mean_squares.sqrt().clamp_(min=torch.finfo(velocity.dtype).tiny)
+        return velocity / (speed * (1 + self.reversals / HALVING_REVERSALS))

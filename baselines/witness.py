@@ -47,6 +47,7 @@ class Witness:
         self.points, self.weights = y.points[y.weights > 0], y.weights[y.weights > 0]
         self.features = gram_factor(kernel, self.points)
 
+    @torch.inference_mode()  # a sixth of a small flow's time is autograd's bookkeeping otherwise
     def fit(
         self, x: Cloud, solve: Solver, wanted: Wanted
     ) -> tuple[Fit, Tensor | None, Tensor | None]:
