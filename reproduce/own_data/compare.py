@@ -35,7 +35,7 @@ def main(first: Path, second: Path, overrides: Sequence[str], user_conf: Path) -
         for name, file in zip("AB", files, strict=True):
             say(f"{name} = {file.describe()}")
         _as_table(result, pair).print(_title(result, settings))
-        say("\n".join(["", *notes]))
+        say("\n".join(notes))
     if result.failures:
         raise InputError("; ".join(f"{name}: {why}" for name, why in result.failures.items()))
 

@@ -25,7 +25,7 @@ def animate(stage: Stage) -> bytes:
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)
     lines = [status_line(axes) for axes, _, _ in entries]
-    steps = np.unique(np.concatenate([trajectory.steps for trajectory in stage.trajectories]))
+    steps = max((trajectory.steps for trajectory in stage.trajectories), key=lambda own: own[-1])
     frames = []
     for step in steps[np.unique(np.linspace(0, len(steps) - 1, _MOST_FRAMES).round().astype(int))]:
         canvas.restore_region(background)
@@ -40,7 +40,9 @@ def animate(stage: Stage) -> bytes:
 def _encode(frames: list[Image.Image]) -> bytes:
     # With one palette and no dithering, a frame stores only the pixels that changed.
     ends = Image.fromarray(np.concatenate([frames[0], frames[-1]]))
-    palette = ends.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE)
+    palette = ends.quantize(_COLOURS, Image.Quantize.MEDIANCUT)
+    # Pillow matches colours to six bits, and would choose a near-white over white itself.
+    palette.putpalette([255 if level >= 250 else level for level in palette.getpalette() or []])
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [_FIRST, *[_BETWEEN] * (len(rest) - 1), _LAST] if rest else _LAST
     gif = io.BytesIO()

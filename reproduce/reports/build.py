@@ -1,17 +1,18 @@
 """`kkl report`: tables, figures and an index, from stored rows alone."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kkl.errors import InputError
 from kkl.reproduce import store
+from kkl.reproduce.reports import ledger
 from kkl.reproduce.reports.documents import refresh_documents
 from kkl.reproduce.reports.index import Section, write_index
 from kkl.reproduce.reports.page import Page
 from kkl.reproduce.reports.registry import REPORTS
 from kkl.reproduce.reports.sections import draw_section, drawn_section
 from kkl.reproduce.reports.style import house_style
+from kkl.reproduce.terminal import say
 
 _FRONT_PAGE = "three_rings"
 
@@ -33,7 +34,7 @@ def report(directory: Path, only: Sequence[str] | None = None) -> None:
             if is_asked_for:
                 refusals.append(str(error))
             else:
-                print(f"Left out of the report: {error}", file=sys.stderr)
+                say(f"Left out of the report: {error}", error=True)
             continue
         stored[results.name] = results
         link = "" if folder == directory else f"{folder.name}/"
@@ -47,7 +48,7 @@ def report(directory: Path, only: Sequence[str] | None = None) -> None:
         if only is None or len(only) > 1:
             claims.print_main_tables()
     if sections:
-        print(f"\nReport: {write_index(directory, sections)}")
+        say(f"\nReport: {write_index(directory, sections)}")
         refresh_documents(directory)
     if refusals:
         raise InputError("\n".join(refusals))
@@ -60,8 +61,5 @@ def _place(results: store.Results) -> tuple[bool, int, str]:
 def _ledger(directory: Path, stored: Mapping[str, store.Results]) -> Section:
     page = Page(directory)
     with house_style():
-        if Path(__file__).with_name("ledger.py").exists():
-            from kkl.reproduce.reports import ledger
-
-            ledger.draw(stored, page)
+        ledger.draw(stored, page)
     return Section("ledger", "", page.items, {})

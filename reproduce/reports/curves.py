@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import NDArray
 
-from kkl.reproduce.reports.flow_rows import FLOOR, Case, Series
+from kkl.reproduce.reports.flow_rows import FLOOR, Case, Series, quartiles
 from kkl.reproduce.reports.style import PAGE, column_label, legend_below, plain, step_axis, subplots
 from kkl.reproduce.reports.tables import format_number
 
@@ -72,7 +72,7 @@ def draw_curves(axes: Axes, case: Case, x: str = "step", y: str = "w2") -> None:
                 x=x,
                 y=y,
                 estimator="median",
-                errorbar=("pi", 50),
+                errorbar=quartiles,
                 err_kws={"alpha": 0.16, "linewidth": 0},
                 legend=False,
                 ax=axes,
@@ -112,7 +112,8 @@ def _on_common_grid(series: Series, x: str, y: str) -> pd.DataFrame:
     if x != "step" and len(efforts) > _TIME_POINTS:
         efforts = np.geomspace(efforts[0], efforts[-1], _TIME_POINTS)
     runs = [run[[x, y]].to_numpy(float) for _, run in rows.groupby("cell", sort=False)]
-    values = [_interpolate(efforts, run[:, 0], run[:, 1]) for run in runs]
+    shift = 1 if x == "step" else 0  # Step 0 has no logarithm.
+    values = [_interpolate(efforts + shift, run[:, 0] + shift, run[:, 1]) for run in runs]
     return pd.DataFrame({x: np.tile(efforts, len(runs)), y: np.concatenate(values)})
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from kkl.reproduce.reports.style import (
     SOLID,
@@ -23,7 +23,6 @@ from kkl.reproduce.reports.style import (
     method_style,
 )
 from kkl.reproduce.reports.tables import format_cell
-from kkl.reproduce.runner import MEASURED
 from kkl.reproduce.store import Results
 
 FLOOR = "true_sample"
@@ -61,7 +60,7 @@ class Case:
 
 
 class Flows:
-    """The `cases` of an experiment. Each column that is not a measurement counts as a setting."""
+    """The `cases` of an experiment. Every label of a cell but its seed is a setting."""
 
     def __init__(self, results: Results) -> None:
         self.results = results
@@ -69,7 +68,7 @@ class Flows:
         absent = [name for name in ("step", "note", "reason") if name not in results.rows]
         self.rows = results.rows.reindex(columns=[*results.rows.columns, *absent])
         self.final = self.rows.drop_duplicates("cell", keep="last")
-        self.settings = [name for name in self.rows if name not in {*MEASURED, "cell", "seed"}]
+        self.settings = [name for name in dict.fromkeys(results.labels) if name != "seed"]
         self.case_columns = [name for name in _CASE_COLUMNS if name in self.settings]
         self._own = [name for name in self.settings if name not in {*_CASE_COLUMNS, "method"}]
         self._styles = self._style_series()
@@ -116,6 +115,13 @@ class Flows:
                 style = MethodStyle(", ".join(filter(None, words)), colour, base.marker, dashes)
                 styles |= dict.fromkeys(variant["cell"], style)
         return styles
+
+
+def quartiles(scores: ArrayLike) -> tuple[float, float]:
+    """Rounded outwards to a seed's own score, since nothing interpolates to an infinite one."""
+    ordered = np.sort(scores)
+    outer = (len(ordered) - 1) // 4
+    return float(ordered[outer]), float(ordered[-1 - outer])
 
 
 def describe(settings: Mapping[str, Any]) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kkl.reproduce.reports.flow_rows import FLOOR, Case, Flows, Series, describe
+from kkl.reproduce.reports.flow_rows import FLOOR, Case, Flows, Series, describe, quartiles
 from kkl.reproduce.reports.style import column_label
 from kkl.reproduce.reports.tables import MISSING, format_number
 
@@ -24,7 +24,7 @@ def summary_table(flows: Flows, metrics: Sequence[str]) -> pd.DataFrame:
     """
     lines = []
     for case in flows.cases:
-        ranks = _ranks(case, metrics[0])
+        ranks = rank_series(case, metrics[0])
         for rank, series in ranks:
             line = _identity(flows, case, series) | {"rank": rank}
             line |= _spread(series.scores(metrics[0]), column_label(metrics[0]))
@@ -68,7 +68,7 @@ def _identity(flows: Flows, case: Case, series: Series) -> dict[str, Any]:
     return sizes | {"method": series.style.label}
 
 
-def _ranks(case: Case, metric: str) -> list[tuple[int | None, Series]]:
+def rank_series(case: Case, metric: str) -> list[tuple[int | None, Series]]:
     """The ranked series from best to worst, then the others. Equal scores share a rank."""
     ranked, unranked = [], []
     for series in case.series:
@@ -91,11 +91,8 @@ def _spread(scores: NDArray[np.float64], label: str) -> dict[str, Any]:
     measured = scores[~np.isnan(scores)]
     if len(measured) == 0:
         return {label: np.nan, "quartiles": MISSING, "worst": np.nan}
-    # Rounded outwards to a seed's own score, since no interpolation reaches an infinite one.
-    low = np.quantile(measured, 0.25, method="lower")
-    high = np.quantile(measured, 0.75, method="higher")
-    quartiles = f"[{format_number(low)}, {format_number(high)}]"
-    return {label: _median(measured), "quartiles": quartiles, "worst": measured.max()}
+    interval = "[{}, {}]".format(*map(format_number, quartiles(measured)))
+    return {label: _median(measured), "quartiles": interval, "worst": measured.max()}
 
 
 def _reasons(series: Series) -> str:

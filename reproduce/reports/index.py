@@ -1,7 +1,6 @@
 """The whole report as one HTML page that needs no network, and as Markdown for a code host."""
 
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from kkl.reproduce.atomic import write_atomically
 from kkl.reproduce.reports.escaping import escape_markdown, one_line
 from kkl.reproduce.reports.page import Item
 from kkl.reproduce.reports.tables import format_number
+from kkl.reproduce.terminal import say
 
 _HTML, _MARKDOWN = "index.html", "README.md"
 # Only a file with this mark is overwritten: `out=.` must not cost a user their README.
@@ -79,7 +79,7 @@ def _free_path(path: Path) -> Path:
     if not path.exists() or _MARK.encode() in path.read_bytes():
         return path
     other = _free_path(path.with_name(f"kkl-{path.name}"))
-    print(f"{path} is not ours to overwrite, so the report is in {other}.", file=sys.stderr)
+    say(f"{path} is not ours to overwrite, so the report is in {other}.", error=True)
     return other
 
 

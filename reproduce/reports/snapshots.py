@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
@@ -31,8 +32,8 @@ class Trajectory:
     remarks: dict[int, str] = field(default_factory=dict)  # By step, such as "W₂ = 0.02".
 
     def frame_at(self, step: float) -> int:
-        """The last frame that is not later than `step`."""
-        return max(int(np.searchsorted(self.steps, step, side="right")) - 1, 0)
+        """The frame nearest to `step`, on the logarithmic scale on which frames are kept."""
+        return int(np.abs(np.log1p(self.steps) - np.log1p(step)).argmin())
 
 
 class Stage:
@@ -81,9 +82,13 @@ class Stage:
         """Move `dots` to a frame. Returns its step in words, and what else there is to say."""
         points, step = trajectory.particles[frame], int(trajectory.steps[frame])
         dots.set_data(points[:, self.across], points[:, self.up])
-        hidden = np.sum(~((points >= self.low) & (points <= self.high)).all(axis=1))
-        remarks = [trajectory.remarks.get(step, ""), f"{hidden:,} outside" if hidden else ""]
-        return f"step {format_number(step)}", ", ".join(filter(None, remarks))
+        return f"step {format_number(step)}", trajectory.remarks.get(step, "")
+
+    def outside(self, trajectory: Trajectory, frame: int) -> str:
+        """How many particles the window does not show, if any."""
+        points = trajectory.particles[frame]
+        count = np.sum(~((points >= self.low) & (points <= self.high)).all(axis=1))
+        return f"{count:,} outside" if count else ""
 
     def grid(self, width: float = PAGE) -> tuple[Figure, list[tuple[Axes, Line2D, Trajectory]]]:
         """A figure with one titled panel for each trajectory."""
@@ -116,13 +121,17 @@ def snapshot_figure(stage: Stage, steps: Sequence[int] | None = None) -> Figure:
     columns = max(map(len, frames))
     inches = (PAGE - 0.4) / max(columns, 3)
     figure, panels = subplots(len(frames), columns, inches * columns + 0.4)
-    figure.set_figheight(len(frames) * (stage.aspect * (inches - 0.08) + 0.4) + 0.3)
+    figure.set_figheight(len(frames) * (stage.aspect * (inches - 0.14) + 0.42) + 0.3)
+    figure.set_layout_engine("constrained", w_pad=0.06, wspace=0)
     for row, trajectory, chosen in zip(panels, stage.trajectories, frames, strict=True):
         # A run that ended early stays where it ended.
         for axes, frame in zip(row, chosen + chosen[-1:] * columns, strict=False):
             step, remark = stage.show(stage.prepare(axes, trajectory, inches), trajectory, frame)
             axes.set_title(step, loc="left", fontsize=6.5, pad=2.5, color=REFERENCE)
             axes.set_title(remark, loc="right", fontsize=6.5, pad=2.5, color=INK)
+            if hidden := stage.outside(trajectory, frame):
+                corner: dict[str, Any] = {"ha": "right", "fontsize": 5.5, "color": REFERENCE}
+                axes.annotate(hidden, (1, 0), (-2, 2), "axes fraction", "offset points", **corner)
         _name_row(row[0], trajectory)
     return figure
 
@@ -143,7 +152,11 @@ def _name_row(axes: Axes, trajectory: Trajectory) -> None:
 def _panel_frames(trajectory: Trajectory, steps: Sequence[int] | None) -> list[int]:
     last = int(trajectory.steps[-1])
     if steps is None:
-        steps = [0, round(last**0.3), round(last**0.6)]
+        # Steps that were scored come first, so that each panel can show its score.
+        known = trajectory.remarks if len(trajectory.remarks) > 3 else trajectory.steps
+        between = np.array([step for step in known if 0 < step < last] or [0])
+        distances = (abs(np.log1p(between) - share * np.log1p(last)) for share in (0.35, 0.65))
+        steps = [0, *(between[distance.argmin()] for distance in distances)]
     return sorted({trajectory.frame_at(step) for step in [*steps, last]})
 
 
@@ -151,11 +164,12 @@ def final_figure(stage: Stage) -> Figure:
     """Where each trajectory ended."""
     figure, entries = stage.grid()
     for axes, dots, trajectory in entries:
-        status_line(axes).set_text(", ".join(filter(None, stage.show(dots, trajectory, -1))))
+        words = [*stage.show(dots, trajectory, -1), stage.outside(trajectory, -1)]
+        status_line(axes).set_text(", ".join(filter(None, words)))
     return figure
 
 
-def status_line(axes: Axes) -> Any:
+def status_line(axes: Axes) -> Text:
     """An empty line of small text between a panel of `Stage.grid` and its title."""
     return axes.annotate(
         "", (0.5, 1), (0, 3), "axes fraction", "offset points", ha="center", fontsize=6.5

@@ -19,6 +19,8 @@ MISSING = "–"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # LaTeX wraps only the columns that are given a width: those with a cell longer than this.
 _LONGEST_UNWRAPPED_CELL = 36
+# A terminal wraps longer text, but to no fewer characters.
+_LEAST_WRAP = 24
 
 
 def format_number(value: float, digits: int = 3) -> str:
@@ -96,19 +98,42 @@ class Table:
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
     def print(self, title: str, caption: str = "") -> None:
-        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-        for name, right in zip(self.header, self.numeric, strict=True):
-            # Folding keeps every digit in a narrow terminal; the default would cut cells short.
-            justify: Any = "right" if right else "left"
-            table.add_column(Text(one_line(name)), justify=justify, overflow="fold")
-        for row in self.cells:
-            table.add_row(*(Text(one_line(cell)) for cell in row))
         # A pipe or a log file has no right edge.
         console = Console() if Console().is_terminal else Console(width=1000)
         console.print(Text(f"\n{one_line(title)}", style="bold"))
-        console.print(table)
+        for positions in self._blocks(console.width):
+            console.print(self._for_terminal(positions))
+            console.print()
         if caption:
             console.print(Text(one_line(caption), style="dim"))
+
+    def _blocks(self, width: int) -> list[list[int]]:
+        """Columns in blocks that fit `width`, so that no number is broken over two lines."""
+        needs = [
+            2 + min(max(map(len, [name, *column])), _LEAST_WRAP)
+            for name, column in zip(self.header, self.columns, strict=True)
+        ]
+        # The names at the left of each row are repeated in every block.
+        keys = list(range(self.header.index("method") + 1 if "method" in self.header[:4] else 1))
+        blocks = [list(keys)]
+        for position in range(len(keys), len(needs)):
+            if blocks[-1] != keys and sum(needs[k] for k in [*blocks[-1], position]) > width:
+                blocks.append(list(keys))
+            blocks[-1].append(position)
+        return blocks
+
+    def _for_terminal(self, positions: list[int]) -> rich.table.Table:
+        table = rich.table.Table(
+            box=rich.box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False
+        )
+        numeric = self.numeric
+        for k in positions:
+            justify: Any = "right" if numeric[k] else "left"
+            # Folding keeps every letter, where the default would cut a cell short.
+            table.add_column(Text(one_line(self.header[k])), justify=justify, overflow="fold")
+        for row in self.cells:
+            table.add_row(*(Text(one_line(row[k])) for k in positions))
+        return table
 
 
 def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
