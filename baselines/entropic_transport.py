@@ -22,9 +22,9 @@ LARGEST_RESCALING = 60.0
 NEWTON_STEPS = 12
 ROUNDS = 30
 SELF_SWEEPS = 500
-# From a cold start ε falls by this factor per stage, each solved only roughly.
+# From a cold start ε falls by this factor per stage.
 COOLING = 4.0
-STAGE_TOLERANCE = 1e-2
+ROUGH_TOLERANCE = 1e-2
 
 
 class Transport(NamedTuple):
@@ -35,6 +35,7 @@ class Transport(NamedTuple):
     plan: Tensor
 
 
+@torch.inference_mode()
 def transport(
     cost: Tensor, a: Tensor, b: Tensor, epsilon: float, tolerance: float, f: Tensor | None = None
 ) -> Transport:
@@ -44,15 +45,20 @@ def transport(
         if error <= tolerance:
             return solution
 
-    f = torch.zeros_like(a)
     stages = math.ceil(math.log(max(float(cost.max() - cost.min()) / epsilon / 30, 1), COOLING))
-    for stage in range(stages, 0, -1):
-        f = _improve(cost, a, b, epsilon * COOLING**stage, STAGE_TOLERANCE, f, ROUNDS)[0].f
-    solution, error = _improve(cost, a, b, epsilon, tolerance, f, ROUNDS)
+    # Rough stages can strand a light group of points too far from its place to recover.
+    for stage_tolerance in (ROUGH_TOLERANCE, tolerance):
+        f = torch.zeros_like(a)
+        for stage in range(stages, 0, -1):
+            f = _improve(cost, a, b, epsilon * COOLING**stage, stage_tolerance, f, ROUNDS)[0].f
+        solution, error = _improve(cost, a, b, epsilon, tolerance, f, ROUNDS)
+        if error <= tolerance:
+            break
     _require_marginals(error, tolerance, epsilon)
     return solution
 
 
+@torch.inference_mode()
 def self_transport(cost: Tensor, a: Tensor, epsilon: float, tolerance: float) -> Transport:
     """Solve OT_ε from a cloud to itself, where f = g.
 

@@ -49,7 +49,7 @@ class RatioSolver:
     def __init__(
         self, features: Tensor, weights: Tensor, regularisation: float, tolerance: float
     ) -> None:
-        self.features = features.contiguous()
+        self.features = features
         self.weights = weights
         self.regularisation = regularisation
         self.tolerance = tolerance

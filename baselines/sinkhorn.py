@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from kkl.baselines.entropic_transport import Transport, self_transport, transport
+from kkl.baselines.entropic_transport import self_transport, transport
 from kkl.baselines.mean_discrepancy import from_fields
 from kkl.clouds import Cloud
 from kkl.distances import squared_distances, weighted_differences
@@ -76,7 +76,6 @@ class _SinkhornTowards:
             cost, y.weights, x.weights, self.epsilon, self.tolerance, self.potential
         )
         self.potential = at_y
-        # The marginal of x is only within the tolerance, so its potential lags by half a sweep.
         at_x = self._field(at_x, x, y.points, plan.T, wanted.x_gradient)
         at_y = self._field(at_y, y, x.points, plan, wanted.y_gradient)
         at_x -= self._own_field(x, wanted.x_gradient)
@@ -86,7 +85,7 @@ class _SinkhornTowards:
 
     def _own_field(self, cloud: Cloud, gradient: bool) -> Tensor:
         cost = squared_distances(cloud.points, cloud.points)
-        own: Transport = self_transport(cost, cloud.weights, self.epsilon, self.tolerance)
+        own = self_transport(cost, cloud.weights, self.epsilon, self.tolerance)
         return self._field((own.f + own.g) / 2, cloud, cloud.points, own.plan, gradient)
 
     def _field(

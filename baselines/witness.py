@@ -6,6 +6,7 @@ Only k(y, y) is replaced by its low-rank factor. The source enters through exact
 it may lie anywhere, and nothing is factorised again when it moves.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,12 +16,19 @@ from torch import Tensor
 from kkl.baselines.kernel_blocks import interaction_of
 from kkl.baselines.pair_sums import Charges, Pairs
 from kkl.clouds import Cloud
+from kkl.distances import spread_sample
 from kkl.divergence import Wanted
-from kkl.errors import require_between
+from kkl.errors import InputError, require_between
+from kkl.features import select_landmarks
 from kkl.kernels import Kernel
+from kkl.memory import available_memory, fits
 
 # Rounding and the factor's residual enter the value at about 1e-14/λ.
 SMALLEST_REGULARISATION, LARGEST_REGULARISATION = 1e-7, 1e12
+# The factor, the Hessian's two copies of it, and the matrices of size r × r.
+BYTES_PER_FEATURE = 8 * 8
+# The largest rank of a target whose whole Gram matrix does not fit.
+MAX_RANK = 2048
 
 
 def require_regularisation(value: float) -> None:
@@ -87,5 +95,20 @@ class Hessian:
 
 
 def gram_factor(kernel: Kernel, points: Tensor) -> Tensor:
-    e, U = torch.linalg.eigh(kernel.gram(points, points))
-    return U[:, e > 1e-13] * e[e > 1e-13].sqrt()
+    """F of shape (m, r) with k(y, y) = F Fᵀ to rounding, unless that would not fit in memory."""
+    m = max_rank = len(points)
+    selection = None
+    if not fits(BYTES_PER_FEATURE * m**2, points.device):
+        max_rank = min(MAX_RANK, available_memory(points.device) // (BYTES_PER_FEATURE * m))
+    # A sample shows in seconds that the rank is too high, where all points would take minutes.
+    sample = points[spread_sample(m, 2 * max_rank + 1)]
+    if len(sample) == m or select_landmarks(sample, kernel, max_rank=max_rank):
+        selection = select_landmarks(points, kernel, max_rank=max_rank)
+    if selection is None:
+        largest = math.isqrt(available_memory(points.device) // BYTES_PER_FEATURE)
+        raise InputError(
+            f"the Gram matrix of {m:,} target points under {kernel!r} has a rank above "
+            f"{max_rank:,}, and at full rank only about {largest:,} points fit on {points.device}. "
+            "Subsample the target, or lower the rank with a wider or smoother kernel."
+        )
+    return selection[1].T.contiguous()
