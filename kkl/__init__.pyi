@@ -10,6 +10,7 @@ from .flows import Method as Method
 from .flows import NotApplicable as NotApplicable
 from .flows import State as State
 from .flows import Target as Target
+from .importance import DensityTarget as DensityTarget
 from .kernel_kl import KKL as KKL
 from .kernel_kl import alpha_path as alpha_path
 from .kernels import Gaussian as Gaussian
