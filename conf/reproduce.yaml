@@ -8,3 +8,11 @@ experiments:
   - gaussian_descent
   - mixture_descent
   - mixture_alphas
+  - concentration_10d
+  - concentration_by_dimension
+  - concentration_2d
+  - concentration_exponential
+  - sample_bound
+  - alpha_bound
+  - kernel_limit
+  - flow_scaling

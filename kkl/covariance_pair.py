@@ -10,11 +10,11 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from scipy.linalg.lapack import dpstrf
 from scipy.special import xlogy
 
 from kkl.kernels import Kernel
 from kkl.laws import Array
+from kkl.linalg import pivoted_cholesky
 from kkl.memory import require_memory
 from kkl.quadrature import Nodes
 
@@ -39,17 +39,17 @@ class CovariancePair:
         self.nodes = nodes
         count = len(nodes.points)
         points = torch.from_numpy(nodes.points)
-        require_memory(24 * count**2, points.device, f"{count} nodes", "use fewer points")
+        require_memory(
+            24 * count**2, points.device, f"a rule of {count:,} nodes", "Use fewer points."
+        )
         # Weighting the factorisation spends its rank where either law has mass.
         self._weights = nodes.p + nodes.q
         roots = np.sqrt(self._weights)
         gram = kernel.gram(points, points).numpy()
         gram *= roots
         gram *= roots[:, None]
-        factor, order, self.rank, _ = dpstrf(
-            gram.T, tol=ROUNDING * self._weights.max(), lower=True, overwrite_a=True
-        )
-        self._features = np.tril(factor[:, : self.rank])[np.argsort(order)]
+        order, factor = pivoted_cholesky(torch.from_numpy(gram), ROUNDING * self._weights.max())
+        self._features, self.rank = factor[order.argsort()].numpy(), factor.shape[1]
         self._missed = np.abs(self._weights - np.square(self._features).sum(axis=1))
         self._sigma_p, self._sigma_q = self._covariance(nodes.p), self._covariance(nodes.q)
 

@@ -112,7 +112,7 @@ def _closed_cross_term(p: Law, q: Law, kernel: Kernel) -> Estimate | None:
     if not (isinstance(p, Normal) and isinstance(q, Normal) and type(kernel) is Gaussian):
         return None
     value = gaussian_cross_term(p.centre, p.matrix, q.centre, q.matrix, numeric_bandwidth(kernel))
-    # q's smallest variance, which the value can be inversely proportional to, has the fewest digits.
+    # The value can go as the inverse of q's smallest variance, which has the fewest digits.
     return Estimate(value, ROUNDING * p.dimension * float(np.linalg.cond(q.matrix)) * abs(value))
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from torch import Tensor
 
-from kkl.errors import InputError, require_count, require_positive
+from kkl.errors import InputError, require_positive
 from kkl.laws import Array, BaseMixture, Law, finite_array, mixture_shares
 
 

@@ -18,7 +18,7 @@ def judge(measured: Estimate, bound: Estimate, largest: Estimate) -> Row:
     highest_bound = bound.value + bound.error
     if measured.value - measured.error > highest_bound:
         verdict, reason = VIOLATED, "the measured error exceeds the bound"
-    elif highest_bound >= largest.value - largest.error:
+    elif bound.value == math.inf or highest_bound >= largest.value - largest.error:
         verdict, reason = VACUOUS, "the bound exceeds the largest possible error"
     elif measured.value + measured.error <= bound.value - bound.error:
         verdict, reason = HOLDS, ""

@@ -25,6 +25,7 @@ from kkl.reproduce.seeds import generator
 from kkl.reproduce.verdicts import judge, without_bound
 
 SMALL_ALPHA = 1e-3  # the order in α is fitted up to here
+TOLERANCE = 1e-14  # so that quadrature is refined until rounding is all that is left
 MOST_SEARCH_POINTS = 6
 
 
@@ -89,7 +90,7 @@ def compare(pair: Pair, alphas: Sequence[float], bound_factor: float) -> list[Ro
     """For each α, the bound's two sides, its ingredients and the verdict."""
     mu = density_ratio_mu(pair.p, pair.q)
     cross = cross_term(pair.p, pair.q, pair.kernel)
-    exact, *regularised = population_path(pair.p, pair.q, [0.0, *alphas], pair.kernel)
+    exact, *regularised = population_path(pair.p, pair.q, [0.0, *alphas], pair.kernel, TOLERANCE)
     rows = []
     for alpha, value in zip(alphas, regularised, strict=True):
         gap = exact - value
@@ -122,8 +123,8 @@ def search(seed: int, draws: int, refinements: int, bound_factor: float) -> Outp
         return -float(surely)
 
     drawn = min((_random_parameters(rng) for _ in range(draws)), key=looseness)
-    options = {"maxfev": refinements, "adaptive": True, "xatol": 0, "fatol": 0}
-    options["initial_simplex"] = drawn + np.eye(len(drawn) + 1, len(drawn), -1)
+    simplex = drawn + np.eye(len(drawn) + 1, len(drawn), -1)
+    options = {"maxfev": refinements, "initial_simplex": simplex, "adaptive": True, "fatol": 0}
     refined = minimize(looseness, drawn, method="Nelder-Mead", options=options).x
     return Output(
         [

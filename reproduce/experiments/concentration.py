@@ -20,6 +20,7 @@ from kkl.reproduce.seeds import generator
 
 EXACT_COLUMNS = ["population", "population_error", "unregularised"]
 MOST_QUADRATURE_DIMENSIONS = 2
+TOLERANCE = 1e-6  # of every value; the runs differ by 1e-3 or more
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def sample_values(
         x = p.sample(n, generator(seed, f"{n} points of p"))
         y = q.sample(n, generator(seed, f"{n} points of q"))
         width = shrinking_bandwidth(x, y) if isinstance(bandwidth, str) else bandwidth
-        values = alpha_path(x, y, alphas, Gaussian(width))
+        values = alpha_path(x, y, alphas, Gaussian(width), tolerance=TOLERANCE)
         rows += [
             {"dimension": p.dimension, "n": n, "alpha": alpha, "bandwidth": width, "value": value}
             for alpha, value in zip(alphas, map(float, values), strict=True)
@@ -113,7 +114,7 @@ def exact_values(p: Law, q: Law, alphas: Sequence[float], bandwidth: float) -> O
     kernel = Gaussian(bandwidth)
     rows = [{"dimension": p.dimension, "alpha": alpha} for alpha in alphas]
     if p.dimension <= MOST_QUADRATURE_DIMENSIONS:
-        for row, exact in zip(rows, population_path(p, q, alphas, kernel, 1e-6), strict=True):
+        for row, exact in zip(rows, population_path(p, q, alphas, kernel, TOLERANCE), strict=True):
             row |= {"population": exact.value, "population_error": exact.error}
     if isinstance(p, Normal) and isinstance(q, Normal):
         for row in rows:

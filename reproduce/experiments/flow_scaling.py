@@ -1,7 +1,7 @@
 """Where the flows end, in W₂ and in KKL_α, as the number of particles and α vary."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from kkl.laws import Array
 from kkl.reproduce.cells import Cell, Output, Row, Spec
 from kkl.reproduce.experiments.flows import FlowExperiment, compute_flow
 from kkl.reproduce.pairs import require_fractions
+from kkl.reproduce.parameters import with_parameters
 from kkl.reproduce.problems import Instance, Problem
 from kkl.reproduce.runner import Budget, run_flow, score_true_sample
 
@@ -24,12 +25,15 @@ class FlowScaling(FlowExperiment):
 
     A flow's own objective is measured to the points that it saw, and the baselines have none to
     compare. So each run has one row for each `score_alpha`: its last state, with `kkl` beside it.
+
+    `settings` gives, by problem and method, the parameters that differ between problems.
     """
 
     report: ClassVar[str] = "flow_scaling"
 
     score_alphas: tuple[float, ...]
     score_kernel: Spec
+    settings: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -39,10 +43,17 @@ class FlowScaling(FlowExperiment):
 
     def cells(self) -> Iterator[Cell]:
         scoring = {"alphas": sorted(self.score_alphas), "kernel": self.score_kernel}
-        for cell in super().cells():
-            arguments = {key: value for key, value in cell.arguments.items() if key != "frames"}
-            compute = scored_flow if cell.compute is compute_flow else scored_true_sample
-            yield replace(cell, compute=compute, arguments=arguments | scoring)
+        for name, problem in self.problems.items():
+            methods = {
+                method: with_parameters(spec, self.settings.get(name, {}).get(method, {}))
+                for method, spec in self.methods.items()
+            }
+            for cell in FlowExperiment.cells(
+                replace(self, problems={name: problem}, methods=methods)
+            ):
+                arguments = {key: value for key, value in cell.arguments.items() if key != "frames"}
+                compute = scored_flow if cell.compute is compute_flow else scored_true_sample
+                yield replace(cell, compute=compute, arguments=arguments | scoring)
 
 
 def scored_flow(

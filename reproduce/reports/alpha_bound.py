@@ -44,7 +44,8 @@ def draw(results: Results, page: Page) -> None:
             "summary",
             _summary(pairs),
             "The bound in α for each pair and blend. The order is the slope of the error against "
-            f"α up to 0.001, on logarithmic axes. The floor is the largest error estimate. {MEANINGS}",
+            "α up to 0.001, on logarithmic axes. The floor is the largest error estimate. "
+            + MEANINGS,
             main=True,
         )
     if len(found):
@@ -77,7 +78,7 @@ def _error_figure(rows: pd.DataFrame) -> Figure:
 
 def _tightness_figure(rows: pd.DataFrame, found: pd.DataFrame) -> Figure:
     figure, ((falling, by_alpha, by_mu),) = subplots(1, 3, PAGE, aspect=0.85)
-    colours = ordered_colours(rows["pair"])
+    colours = {name: f"C{index}" for index, name in enumerate(rows["pair"].unique())}
     for name, pair in rows.groupby("pair", sort=False):
         curve, colour = pair[pair["blend"] == pair["blend"].max()], colours[name]
         label = plain(str(name).replace("_", " "))
@@ -89,7 +90,7 @@ def _tightness_figure(rows: pd.DataFrame, found: pd.DataFrame) -> Figure:
         by_mu.plot(1 / cases["mu"], cases["ratio"], marker, color=INK, label=f"search, {stage}")
     falling.set(xlabel="α", ylabel="KKL$_α$ / KKL")
     by_alpha.set(xscale="log", xlabel="α", ylabel="error / bound")
-    by_mu.set(xscale="log", xlabel="1/μ", ylabel="largest error / bound")
+    by_mu.set(xscale="log", yscale="log", xlabel="1/μ", ylabel="largest error / bound")
     by_mu.axhline(1, color=REFERENCE, linewidth=0.8)
     legend_below(figure)
     return figure

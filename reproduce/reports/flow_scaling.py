@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from kkl.reproduce.rates import fit_rate
 from kkl.reproduce.reports.bound_checks import format_rate
-from kkl.reproduce.reports.flow_rows import Flows, Series
+from kkl.reproduce.reports.flow_rows import Flows, Series, describe
 from kkl.reproduce.reports.page import Page
 from kkl.reproduce.reports.style import PAGE, MethodStyle, legend_below, plain, subplots
 from kkl.reproduce.reports.tables import format_number
@@ -61,10 +61,8 @@ def _curves(results: Results, alphas: list[float]) -> list[_Curve]:
     flows = Flows(replace(results, rows=rows.drop(columns=_SCORES)))
     grouped: dict[tuple[str, str], list[Series]] = {}
     for case in flows.cases:
-        sizes = [name for name in flows.varying(["dimension"]) if name in case.settings]
-        problem = ", ".join(
-            [case.settings["problem"], *(f"d = {case.settings[d]:g}" for d in sizes)]
-        )
+        dimension = describe({"dimension": case.settings.get("dimension")})
+        problem = ", ".join(filter(None, [case.settings["problem"], dimension]))
         for series in case.series:
             grouped.setdefault((problem, series.style.label), []).append(series)
 

@@ -34,8 +34,8 @@ def draw(results: Results, page: Page) -> None:
     )
     explanation = (
         f"The rate is the exponent of the mean error in n where min(n, m) ≥ "
-        f"{results.config['fit_from']}, with its 95% interval; the bound's is −0.5. The error, bias, "
-        f"spread and bound are those at the n shown. {MEANINGS}"
+        f"{results.config['fit_from']}, with its 95% interval; the bound's is −0.5. The error, "
+        f"bias, spread and bound are those at the n shown. {MEANINGS}"
     )
     page.table("summary", _summary(main), f"The bound in n ({shape}). {explanation}", main=True)
     if len(others):

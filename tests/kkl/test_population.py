@@ -36,7 +36,7 @@ def exact_finite(points, p, q, alpha, digits=400):
         def trace_with_log(matrix):
             spectrum, basis = mpmath.eigsy(matrix)
             masses = basis.T * sigma_p * basis
-            return sum(masses[j, j] * mpmath.log(spectrum[j]) for j in range(len(x)))
+            return sum(masses[j, j] * mpmath.log(e) for j, e in enumerate(spectrum) if e > 0)
 
         mixed = alpha * sigma_p + (1 - mpmath.mpf(alpha)) * sigma_q
         return float(trace_with_log(sigma_p) - trace_with_log(mixed))
@@ -90,7 +90,7 @@ def test_a_torus_of_independent_coordinates_adds_up():
 @pytest.mark.parametrize(
     ("p", "q", "kernel"),
     [
-        (Ring([0, 0], 0.3, 0.1), Ring([0.1, 0], 0.3, 0.12), kkl.Gaussian(0.6)),
+        (Ring([0, 0], 0.3, 0.1), Ring([0.25, 0], 0.3, 0.12), kkl.Gaussian(0.6)),
         (GaussianMixture([2, 1], [[0], [2]], 0.3), LINE[1], kkl.InverseMultiquadric(1.0)),
         (Normal([2.0], 1.0), Exponential(1.0), kkl.Gaussian(1.4)),
     ],
@@ -139,6 +139,13 @@ def test_finite_sets_lie_within_their_error_of_exact_arithmetic(p, q, promised, 
     laws = Finite(points[:, None], p), Finite(points[:, None], q)
     found = kkl.population_kkl(*laws, alpha, kkl.Gaussian(1.0))
     assert abs(found.value - exact_finite(points, p, q, alpha)) <= found.error <= promised
+
+
+def test_the_bound_in_alpha_is_nearly_attained_by_two_points_that_almost_coincide():
+    mu, alpha, points = 0.98, 1e-6, [0, 1e-140]
+    exact, regularised = (exact_finite(points, [1, 0], [mu, 1 - mu], a) for a in (0, alpha))
+    # Σ_p has rank one, so Tr Σ_p log Σ_q = −KKL.
+    assert 0.9 < (exact - regularised) / kkl.alpha_bound(alpha, mu, -exact) < 2 * mu / (1 + mu)
 
 
 def test_a_point_that_q_lacks_makes_only_the_unregularised_value_infinite():

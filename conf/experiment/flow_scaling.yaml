@@ -1,0 +1,26 @@
+# The flows' final W₂ and KKL_α over n × α, beside MMD, SVGD and a true sample, with fitted rates.
+#
+# The paper has no such experiment. Each method has its settings from three_rings and mixture,
+# chosen at n = 240 and kept for every n.
+defaults:
+  - /flow_experiment
+  - /problem@problems.three_rings: three_rings
+  - /problem@problems.mixture: mixture
+  - /method@methods.kkl: kkl
+  - /method@methods.mmd: mmd
+  - /method@methods.svgd: svgd
+  - _self_
+_target_: kkl.reproduce.experiments.flow_scaling.FlowScaling
+settings:
+  three_rings:
+    kkl: {bandwidth: 0.4}
+    mmd: {bandwidth: 0.4}
+  mixture:
+    kkl: {bandwidth: 0.5}
+    mmd: {bandwidth: 0.5}
+n: ${scaled:[30,60],[30,60,120,240,480]}
+alpha: [0.001, 0.01, 0.1]
+score_alphas: [0.001, 0.01, 0.1]
+score_kernel: {_target_: kkl.Gaussian, bandwidth: 0.4}
+seeds: ${scaled:2,5}
+budget: {evaluations: '${scaled:100,500}', checkpoints: 0}
