@@ -36,13 +36,20 @@ def squared_distances(x: Tensor, y: Tensor) -> Tensor:
     return total
 
 
-def weighted_differences(x: Tensor, y: Tensor, coefficients: Tensor, length: float) -> Tensor:
-    """Σ_j c_ij (x_i − y_j), of shape (n, d), accurate where the differences are about `length`."""
+def weighted_differences(
+    x: Tensor, y: Tensor, coefficients: Tensor, length: float, scales: Tensor | None = None
+) -> Tensor:
+    """Σ_j c_ij s_j (x_i − y_j), of shape (n, d), accurate where differences are about `length`."""
+    if scales is None:
+        scales = y.new_ones(len(y))
     centre = x[0]
     u = x - centre
     if u.abs().max() <= _HARMLESS_SPREAD * length:
-        return u.mul_(coefficients.sum(1, keepdim=True)).sub_(coefficients @ (y - centre))
-    sums = [(x[:, axis, None] - y[:, axis]).mul_(coefficients).sum(1) for axis in range(x.shape[1])]
+        moments = torch.cat([(y - centre).T * scales, scales[None]]) @ coefficients.T
+        return u.mul_(moments[-1, :, None]).sub_(moments[:-1].T)
+    sums = [
+        (x[:, axis, None] - y[:, axis]).mul_(coefficients) @ scales for axis in range(x.shape[1])
+    ]
     return torch.stack(sums, dim=1)
 
 

@@ -30,6 +30,7 @@ class Evaluation(NamedTuple):
 
     A variation, of shape (n,), is the derivative in each weight, up to a constant. A gradient,
     of shape (n, d), is the Wasserstein gradient: the derivative in each point over its weight.
+    A wanted derivative is None where it does not exist.
     """
 
     value: Tensor
@@ -85,8 +86,7 @@ class Divergence(ABC):
         source, target = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
         _require_mass(source)
         resolved = self.resolve(source.points, target.points)
-        gradient = resolved.evaluate(source, target, Wanted(x_gradient=True)).x_gradient
-        assert gradient is not None
+        gradient = _existing(resolved.evaluate(source, target, Wanted(x_gradient=True)).x_gradient)
         result: Tensor | NDArray[np.float64] = like(gradient.reshape(np.shape(x)), x)
         return result
 
@@ -137,8 +137,7 @@ class Objective:
         if x_weights is not None:
             _require_mass(source)
         evaluation = self.evaluate(source, Wanted(x_gradient=True))
-        assert evaluation.x_gradient is not None
-        return float(evaluation.value), evaluation.x_gradient
+        return float(evaluation.value), _existing(evaluation.x_gradient)
 
     def evaluate(self, x: Cloud, wanted: Wanted) -> Evaluation:
         if self._evaluator is None:
@@ -171,6 +170,14 @@ def _require_mass(x: Cloud) -> None:
         )
 
 
+def _existing(derivative: Tensor | None) -> Tensor:
+    if derivative is None:
+        raise InputError(
+            "the divergence has no derivative here. KKL has one in the points only for alpha > 0"
+        )
+    return derivative
+
+
 def _differentiable(
     evaluate: Callable[[Cloud, Cloud, Wanted], Evaluation], x: Cloud, y: Cloud
 ) -> Tensor:
@@ -198,4 +205,5 @@ class _KnownDerivatives(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *(None if part is None else scale * part for part in ctx.saved_tensors)
+        parts = zip(ctx.saved_tensors, ctx.needs_input_grad[1:], strict=True)
+        return None, *(scale * _existing(part) if needed else None for part, needed in parts)

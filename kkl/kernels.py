@@ -59,15 +59,23 @@ class Kernel(ABC):
             return replace(self, bandwidth=distances.median_distance(x, y))
         return self
 
+    def canonical(self, points: Tensor) -> Tensor:
+        """One spelling for all the coordinates that this kernel takes for the same point."""
+        return points
+
     @abstractmethod
     def gram(self, x: Tensor, y: Tensor) -> Tensor:
         """k(x_i, y_j) as a new tensor of shape (n, m)."""
 
     def pull_back(self, x: Tensor, y: Tensor, gram: Tensor, coefficients: Tensor) -> Tensor:
-        """Σ_j c_ij ∇k(x_i, y_j), the gradient in x_i, of shape (n, d). `gram` is k(x, y)."""
+        """Σ_j c_ij ∇k(x_i, y_j), the gradient in x_i, of shape (n, d).
+
+        `gram` is k(x, y). `coefficients` has shape (n, m), or (m,) if it is the same for all i.
+        """
         with torch.inference_mode(False), torch.enable_grad():
             moving = x.clone().requires_grad_()
-            return torch.autograd.grad(self.gram(moving, y.clone()), moving, coefficients)[0]
+            tracked = self.gram(moving, y.clone())
+            return torch.autograd.grad(tracked, moving, coefficients.expand_as(tracked))[0]
 
 
 class RadialKernel(Kernel):
@@ -88,10 +96,13 @@ class RadialKernel(Kernel):
         return derivative.mul(-2).masked_fill_(s == 0, 0)
 
     def pull_back(self, x: Tensor, y: Tensor, gram: Tensor, coefficients: Tensor) -> Tensor:
-        pulls = coefficients * self.slope(x, y, gram)
+        slope = self.slope(x, y, gram)
+        pulls, scales = (
+            (slope, coefficients) if coefficients.ndim == 1 else (coefficients * slope, None)
+        )
         # At a kink the slope has no bound, so the shortest differences count as much as any.
         length = self.sigma if self.smooth else 0.0
-        return distances.weighted_differences(x, y, pulls, length).mul_(-(self.sigma**-2))
+        return distances.weighted_differences(x, y, pulls, length, scales).mul_(-(self.sigma**-2))
 
 
 class Gaussian(RadialKernel):
@@ -136,6 +147,9 @@ class Periodic(Kernel):
                 'Periodic needs a number as its bandwidth, which is no distance, got "median"'
             )
         return self
+
+    def canonical(self, points: Tensor) -> Tensor:
+        return points % 1
 
     @property
     def _width(self) -> float:

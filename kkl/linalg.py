@@ -1,0 +1,76 @@
+"""Decompositions of positive semi-definite matrices whose small eigenvalues matter."""
+
+from typing import NamedTuple
+
+import torch
+from scipy.linalg import lapack
+from torch import Tensor
+
+# Eigenvalues below this share of the largest are decomposed a second time, on their own.
+_SECOND_PASS_SHARE = 1e-7
+# Up to this size the unblocked routine is as fast, and it wakes no second thread pool.
+_UNBLOCKED_SIZE = 400
+
+
+class Spectrum(NamedTuple):
+    """A matrix as `vectors @ diag(values) @ vectors.T`."""
+
+    values: Tensor
+    vectors: Tensor
+
+
+def pivoted_cholesky(matrix: Tensor, smallest_pivot: float) -> tuple[Tensor, Tensor]:
+    """An order and a lower trapezoidal L with `matrix[order][:, order] ≈ L @ L.T`.
+
+    L has one column per pivot above `smallest_pivot`, and always a first one.
+    """
+    # torch has no such routine, and the matrices are small enough to visit the host.
+    routine = lapack.dpstf2 if len(matrix) <= _UNBLOCKED_SIZE else lapack.dpstrf
+    factor, order, rank, _ = routine(matrix.cpu().numpy().T, tol=smallest_pivot, lower=1)
+    return (
+        torch.from_numpy(order - 1).to(matrix.device, torch.int64),
+        torch.from_numpy(factor[:, :rank]).tril().to(matrix.device),
+    )
+
+
+def solve_lower(factor: Tensor, columns: Tensor) -> Tensor:
+    """`factor⁻¹ @ columns` for a lower triangular factor, overwriting `columns`."""
+    # Transposed, so that row-major columns need no copy for the column-major routine.
+    rows = columns.T
+    torch.linalg.solve_triangular(factor.T, rows, upper=True, left=False, out=rows)
+    return columns
+
+
+def graded_spectrum(matrix: Tensor) -> Spectrum:
+    """The spectrum of a matrix whose rows shrink, as covariances of pivoted features do.
+
+    One `eigh` leaves an error of 1e-16 of the largest eigenvalue on every other, although the
+    entries fix the small ones far better. A second one, on the subspace of the small
+    eigenvalues alone, recovers them to 1e-23 at half the cost of an SVD.
+    """
+    values, vectors = torch.linalg.eigh(matrix)
+    small = int((values < _SECOND_PASS_SHARE * values[-1]).sum())
+    if small:
+        subspace = vectors[:, :small]
+        values[:small], rotation = torch.linalg.eigh(subspace.T @ (matrix @ subspace))
+        vectors[:, :small] = subspace @ rotation
+    return Spectrum(values, vectors)
+
+
+def range_spectrum(matrix: Tensor, negligible: float) -> Spectrum:
+    """`graded_spectrum` without the null space, which is cheaper where that is large."""
+    order, factor = pivoted_cholesky(matrix, negligible)
+    if factor.shape[1] > 0.75 * len(matrix):
+        return graded_spectrum(matrix)
+    span = torch.linalg.qr(factor).Q[order.argsort()]
+    values, rotation = graded_spectrum(span.T @ (matrix @ span))
+    return Spectrum(values, span @ rotation)
+
+
+def log_differences(values: Tensor) -> Tensor:
+    """(log e_j − log e_k)/(e_j − e_k) for positive e, and 1/e_j where the two are equal."""
+    gaps = (values[:, None] - values).abs_()
+    lower = torch.minimum(values[:, None], values)
+    # log1p(t)/t is 1 to rounding at the clamp, which so stands in for the limit.
+    ratios = gaps.div_(lower).clamp_(min=1e-18)
+    return ratios.log1p().div_(ratios).div_(lower)
