@@ -3,12 +3,14 @@
 import math
 from collections.abc import Generator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from kkl.distances import squared_distances
+from kkl.divergence import Divergence
 from kkl.errors import InputError, require_count, require_positive
 from kkl.flows import Method, State, Target, extent
 from kkl.kernels import Periodic
@@ -16,35 +18,49 @@ from kkl.kernels import Periodic
 # The spacing is that of at most this many points. A Gram matrix's rank grows as the bandwidth
 # shrinks, so this bounds the cost of the last stage however large the clouds are.
 RESOLVED_POINTS = 256
+# One stage must leave the particles within reach of the next one's kernel.
+LARGEST_RATIO = 3.0
+# The shares of the evaluations before and after the middle stage. Narrow kernels cost the most
+# and converge the fastest.
+APPROACH, REFINEMENT = 0.2, 0.2
+
+
+class Stage(NamedTuple):
+    """A unit of length, and the count of evaluations at which the next stage takes over."""
+
+    unit: float
+    until: float
 
 
 @dataclass(frozen=True)
 class Annealed:
     """Run `method` in stages, each in a smaller unit of length than the one before.
 
-    A wide kernel shares the mass out between distant parts of the target but cannot see detail.
-    A narrow one sees detail but not where mass is missing. The unit falls geometrically from
-    `first` × the clouds' extent to `last` × the spacing of the target's points.
+    A wide kernel reaches the target from afar but cannot tell its parts apart. A narrow one
+    sees detail but not where mass is missing. So the unit falls from the clouds' extent to
+    `middle` × the target's spread, where most evaluations go into sharing out the mass, and on
+    to `last` × the spacing of its points.
 
     Every length in `method` is read in the stage's unit. So give its kernel a bandwidth of 1,
     and its step size, noise or ε then shrink in proportion.
 
     Args:
         evaluations: the length of the schedule. The last stage goes on for as long as it is run.
-        stages: the number of units. They share the evaluations equally.
     """
 
     method: Method
     evaluations: int = 500
-    stages: int = 5
-    first: float = 0.7
+    middle: float = 0.6
     last: float = 2.0
 
     def __post_init__(self) -> None:
-        require_count("stages", self.stages, least=2)
         require_count("evaluations", self.evaluations)
-        require_positive("first", self.first)
+        require_positive("middle", self.middle)
         require_positive("last", self.last)
+        if isinstance(self.method, Divergence) or not callable(self.method):
+            raise InputError(
+                f"method must be a method such as kkl.Descent(divergence), got {self.method!r}"
+            )
         kernel = getattr(getattr(self.method, "divergence", self.method), "kernel", None)
         if isinstance(kernel, Periodic) or getattr(kernel, "bandwidth", None) == "median":
             raise InputError(
@@ -52,17 +68,26 @@ class Annealed:
                 f"and has a numeric bandwidth, such as kkl.Gaussian(1.0), got {kernel!r}"
             )
 
-    def units(self, x: Tensor, target: Target) -> list[float]:
-        """Each stage's unit of length, in the data's units."""
-        first = self.first * extent(x, target)
-        last = min(self.last * spacing(target, min(len(x), RESOLVED_POINTS)), first)
-        return [first * (last / first) ** (k / (self.stages - 1)) for k in range(self.stages)]
+    def stages(self, x: Tensor, target: Target) -> list[Stage]:
+        """The schedule for these clouds."""
+        first = extent(x, target)
+        middle = min(self.middle * target.spread, first) or first
+        last = min(self.last * spacing(target, min(len(x), RESOLVED_POINTS)), middle)
+        before, after = _ladder(first, middle)[:-1], _ladder(middle, last)[1:]
+        ends = [
+            *np.linspace(0, APPROACH, len(before) + 1)[1:],
+            *np.linspace(1 - REFINEMENT, 1, len(after) + 1)[:-1],
+            math.inf,
+        ]
+        return [
+            Stage(unit, float(end * self.evaluations))
+            for unit, end in zip([*before, middle, *after], ends, strict=True)
+        ]
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
         step, spent, reason = 0, 0, ""
-        for stage, unit in enumerate(self.units(x, target), start=1):
-            until = self.evaluations * stage / self.stages if stage < self.stages else math.inf
-            states = iter(self.method(x / unit, _in_units(target, unit), seed + stage))
+        for index, (unit, until) in enumerate(self.stages(x, target)):
+            states = iter(self.method(x / unit, _in_units(target, unit), seed))
             before = spent
             try:
                 while spent < until:
@@ -70,7 +95,7 @@ class Annealed:
                     spent = before + state.evaluations
                     if state.step > 0:
                         x, step = state.x * unit, step + 1
-                    if state.step > 0 or stage == 1:
+                    if state.step > 0 or index == 0:
                         yield State(step, x, state.objective, state.gradient_norm / unit, spent)
             except StopIteration as stop:
                 reason = stop.value or ""
@@ -85,11 +110,17 @@ def spacing(target: Target, count: int) -> float:
     """
     points, index = torch.unique(target.points, dim=0, return_inverse=True)
     weights = torch.bincount(index, target.weights).cpu().numpy()
-    count = min(count, int(np.count_nonzero(weights)))
+    count = min(max(count, 2), int(np.count_nonzero(weights)))
     chosen = np.random.default_rng(0).choice(len(weights), count, replace=False, p=weights)
     points = points[torch.as_tensor(chosen, device=points.device)]
     squared = squared_distances(points, points).fill_diagonal_(math.inf)
     return math.sqrt(squared.min(dim=1).values.median())
+
+
+def _ladder(high: float, low: float) -> list[float]:
+    """The fewest geometric rungs from `high` to `low`, both included."""
+    gaps = math.ceil(math.log(high / low, LARGEST_RATIO))
+    return [float(rung) for rung in np.geomspace(high, low, gaps + 1)]
 
 
 def _in_units(target: Target, unit: float) -> Target:

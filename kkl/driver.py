@@ -46,7 +46,7 @@ class Run:
         self.steps, self.evaluations = steps, evaluations
         self.status: Status = "running"
         self.reason = ""
-        self._centre = target.weights @ target.points
+        self._centre = target.centre
         start = max(self._farthest(self.source), self._farthest(target.points))
         self._limit = RUNAWAY * max(start, extent(self.source, target))
 

@@ -54,6 +54,15 @@ class Target:
     def weights(self) -> Tensor:
         return self.cloud.weights
 
+    @property
+    def centre(self) -> Tensor:
+        return self.weights @ self.points
+
+    @property
+    def spread(self) -> float:
+        """The root mean square distance from the centre."""
+        return math.sqrt(self.weights @ (self.points - self.centre).square().sum(dim=1))
+
 
 @dataclass(frozen=True, eq=False)
 class State:
@@ -118,7 +127,5 @@ def rms_norm(vectors: Tensor) -> float:
 
 def extent(x: Tensor, target: Target) -> float:
     """√E|x − y|² for independent x and y: the scale of a problem, in the data's units."""
-    centre = target.weights @ target.points
-    variance = float(target.weights @ (target.points - centre).square().sum(dim=1))
     # Clouds that are one and the same point have no scale, and nothing to move.
-    return math.hypot(rms_norm(x - centre), math.sqrt(variance)) or 1.0
+    return math.hypot(rms_norm(x - target.centre), target.spread) or 1.0

@@ -4,6 +4,8 @@ defaults:
   - _self_
 _target_: kkl.Annealed
 evaluations: 500
+middle: 0.6
+last: 2.0
 method:
   divergence:
     kernel: {bandwidth: 1.0} # in units of each stage's length

@@ -1,6 +1,6 @@
 # Stein variational gradient descent, which needs the target's score; set for data of unit scale.
 _target_: kkl.baselines.SVGD
 kernel: {_target_: kkl.Gaussian, bandwidth: median}
-step_size: 0.02
+step_size: 0.1
 adaptive: true
-tempering_steps: 200
+tempering_steps: 350
