@@ -21,8 +21,9 @@ LogDensity = Callable[[Tensor], Tensor]
 DEFENSIVE_SHARE = 0.25
 # The fitted law's covariance is widened, since a proposal with light tails has wild weights.
 WIDENING = 2.0
-# The lightest points are dropped, up to this much mass in all. They would only cost rank.
-NEGLIGIBLE_MASS = 1e-12
+# Points lighter than this share of a typical weight are thinned. They lie far out, where each adds
+# to the Gram matrix's rank, and thinning lowers the effective sample size by this share at most.
+LIGHT = 0.1
 CHUNK = 4096
 
 
@@ -49,7 +50,7 @@ class DensityTarget(Target):
         self,
         log_density: LogDensity,
         proposal: Law,
-        size: int = 10_000,
+        size: int = 2000,
         rounds: int = 4,
         least_effective: float = 100,
         seed: int = 0,
@@ -79,7 +80,8 @@ class DensityTarget(Target):
                 f"{least_effective:g}, got {effective:.1f} of {size} draws. Give a proposal closer "
                 "to the density, or raise size or rounds."
             )
-        kept = weights > NEGLIGIBLE_MASS / size
+        weights = _thin(weights, LIGHT / effective, rng)
+        kept = weights > 0
         super().__init__(
             torch.as_tensor(points[kept], device=device),
             torch.as_tensor(weights[kept], device=device),
@@ -152,6 +154,13 @@ def _draw_mixed(
         np.log(own / size) + proposal.log_density(points),
         np.log(1 - own / size) + fitted.log_density(points),
     )
+
+
+def _thin(weights: Array, least: float, rng: np.random.Generator) -> Array:
+    """Round each weight below `least` up to it or down to 0, keeping its expectation."""
+    light = weights < least
+    steps = np.floor(rng.random() + np.cumsum(weights * light) / least)
+    return np.where(light, least * np.diff(steps, prepend=0), weights)
 
 
 def _score(log_density: LogDensity, x: Tensor) -> Tensor:

@@ -1,0 +1,22 @@
+# KKL on importance-weighted points against SVGD on the score, for a mixture and a posterior.
+#
+# Not in the paper. `tuned` holds the best settings of density_tuning. The energy distance has
+# none, and shows what the weighted points alone are worth.
+defaults:
+  - /flow_experiment
+  - /problem@problems.mixture_density: mixture_density
+  - /problem@problems.logistic_posterior: logistic_posterior
+  - /method@methods.kkl_annealed: kkl_annealed
+  - /method@methods.svgd: svgd
+  - /method@methods.energy: energy
+  - _self_
+_target_: kkl.reproduce.experiments.density_target.DensityExperiment
+methods:
+  # Weighted points hold no detail at their own spacing, and a narrow kernel has full rank.
+  kkl_annealed: {evaluations: '${budget.evaluations}', last: 8.0}
+tuned: {}
+seeds: ${scaled:1,10}
+budget: {evaluations: '${scaled:40,150}', checkpoints: 8}
+budgets:
+  svgd: {evaluations: 1000, checkpoints: 8} # its steps are far cheaper
+metrics: [w2, mode_weight_error]

@@ -1,0 +1,37 @@
+"""The flow report, and what the importance weights were worth."""
+
+import pandas as pd
+
+from kkl.reproduce.reports import flows
+from kkl.reproduce.reports.flow_rows import Flows
+from kkl.reproduce.reports.page import Page
+from kkl.reproduce.store import Results
+
+
+def draw(results: Results, page: Page) -> None:
+    flows.draw(results, page)
+    if "effective_sample_size" in results.rows:
+        page.table(
+            "weights",
+            pd.DataFrame(_effective_sizes(Flows(results))),
+            "The effective sample size of the importance-weighted points, over seeds. SVGD uses "
+            "the exact score and none of these points. Drawing them is not in any method's time.",
+            main=True,
+        )
+
+
+def _effective_sizes(runs: Flows) -> list[dict[str, object]]:
+    lines: list[dict[str, object]] = []
+    for case in runs.cases:
+        final = pd.concat([series.final for series in case.series])
+        sizes = final.groupby("seed")["effective_sample_size"].first().dropna()
+        lines.append(
+            {
+                "problem": case.title,
+                "draws": case.settings.get("m"),
+                "median effective size": sizes.median(),
+                "smallest": sizes.min(),
+                "seeds": len(sizes),
+            }
+        )
+    return lines
