@@ -23,11 +23,8 @@ class FeatureForm:
     `dominance` is a number with Σ_α ≥ dominance · Σ_p. α is always one.
     """
 
-    def __init__(
-        self, p: Tensor, own: Spectrum, q: Tensor, alpha: float, dominance: float | None = None
-    ) -> None:
+    def __init__(self, p: Tensor, own: Spectrum, q: Tensor, alpha: float, dominance: float) -> None:
         self._alpha, self._own = alpha, own
-        dominance = dominance or alpha
         values, self._vectors = graded_spectrum(torch.lerp(q, p, alpha))
         # M = R Rᵀ. As a product of roots it keeps small entries small.
         self._root = (self._vectors.T @ own.vectors).mul_(own.values.sqrt())
