@@ -9,7 +9,7 @@ alpha: 0.01
 bandwidth: auto # a length, median, or auto: the median distance, doubled while KKL saturates
 regularisation: 0.01 # of KALE and DrMMD
 epsilon: null # of Sinkhorn, a squared length; default: (bandwidth / 4)²
-max_points: 2500 # a side, for whatever costs n² memory or n³ time; null never subsamples
+max_points: 2048 # a side, for whatever costs n² memory or n³ time; null never subsamples
 
 test: [kkl, mmd, energy] # those that get a permutation p-value
 permutations: 199 # 0 skips the test

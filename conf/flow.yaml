@@ -8,7 +8,7 @@ alpha: null # these three replace the method's own
 bandwidth: null
 step_size: null
 seed: 0
-max_points: 2500 # a side, for the W2 of the curve; the flow itself uses every point
+max_points: 2048 # a side, for the W2 of the curve; the flow itself uses every point
 out: null # default: outputs/SOURCE_to_TARGET
 device: cpu
 

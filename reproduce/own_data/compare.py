@@ -62,7 +62,7 @@ def _as_table(result: Comparison, pair: Pair) -> Table:
         sizes, test = result.points[name], result.tests.get(name)
         points = "all" if sizes == pair.sizes else "{:,} and {:,} at random".format(*sizes)
         numbers = (test.p_value, test.observed, test.shuffled) if test else ()
-        tested = [format_number(number) for number in numbers] or [MISSING] * 3
+        tested = [format_number(number, 4) for number in numbers] or [MISSING] * 3
         lines.append([name, format_number(value, 6), points, *tested])
     width = len(header) if result.tests else 3
     return Table(header[:width], [line[:width] for line in lines])

@@ -1,12 +1,16 @@
 """Every divergence between two clouds, at one bandwidth, with permutation p-values."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import torch
+from torch import Tensor
 
+from kkl.baselines import MMD
+from kkl.divergence import Divergence
 from kkl.errors import InputError, require_between, require_count, require_positive
 from kkl.kernel_kl import KKL
 from kkl.kernels import Kernel
@@ -14,7 +18,6 @@ from kkl.plain_function import as_divergence
 from kkl.reproduce import config
 from kkl.reproduce.cells import Spec
 from kkl.reproduce.optimal_transport import wasserstein
-from kkl.reproduce.own_data.point_files import ReadsTwoFiles
 from kkl.reproduce.own_data.samples import (
     Pair,
     PermutationTest,
@@ -23,6 +26,7 @@ from kkl.reproduce.own_data.samples import (
     permutation_test,
     subsample,
 )
+from kkl.reproduce.own_data.settings import TwoFileSettings
 from kkl.reproduce.parameters import with_parameters
 
 # Shares of KKL's ceiling, log(1/α). Above the first it no longer tells near from far.
@@ -35,7 +39,7 @@ _PAIR_SUMS, _PAIR_SUM_FACTOR, _FEW_DIMENSIONS = ("mmd", "energy"), 8, 16
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareSettings(ReadsTwoFiles):
+class CompareSettings(TwoFileSettings):
     """The keys of conf/compare.yaml."""
 
     kernel: Spec
@@ -44,13 +48,10 @@ class CompareSettings(ReadsTwoFiles):
     bandwidth: float | Literal["auto", "median"]
     regularisation: float
     epsilon: float | None
-    max_points: int | None
     test: tuple[str, ...]
     permutations: int
     test_points: int
-    seed: int
     format: Literal["table", "json"]
-    device: str
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,11 +59,8 @@ class CompareSettings(ReadsTwoFiles):
         require_positive("regularisation", self.regularisation)
         if self.epsilon is not None:
             require_positive("epsilon", self.epsilon)
-        if self.max_points is not None:
-            require_count("max_points", self.max_points)
         require_count("permutations", self.permutations, least=0)
         require_count("test_points", self.test_points)
-        require_count("seed", self.seed, least=0)
         if self.kernel.get("bandwidth", "median") != "median" and self.bandwidth == "auto":
             object.__setattr__(self, "bandwidth", self.kernel["bandwidth"])
 
@@ -97,19 +95,28 @@ def compare(pair: Pair, settings: CompareSettings, user_conf: Path) -> Compariso
         "regularisation": settings.regularisation,
         "epsilon": epsilon,
     }
-    statistics = {
-        name: _statistic(name, shared, settings.device, user_conf) for name in settings.divergences
+    divergences = {
+        name: _load_divergence(name, shared, user_conf)
+        for name in settings.divergences
+        if name not in _WASSERSTEIN_ORDERS
     }
     tested = exchangeable_sample(pair, settings.test_points, settings.seed)
     result = Comparison(kernel.sigma, epsilon, doublings, tested.sizes)
-    for name, statistic in statistics.items():
+    for name in settings.divergences:
+        divergence = divergences.get(name)
+        if divergence is None:
+            statistic = _wasserstein(_WASSERSTEIN_ORDERS[name])
+        else:
+            statistic = _statistic(divergence, settings.device)
         sample = subsample(pair, _most_points(name, pilot, kernel, settings), settings.seed)
         try:
             result.values[name], result.points[name] = statistic(sample), sample.sizes
             if name in settings.test and settings.permutations:
-                result.tests[name] = permutation_test(
-                    statistic, tested, settings.permutations, settings.seed
-                )
+                test = (statistic, tested)
+                # At α = 0 KKL must see which points coincide.
+                if isinstance(divergence, KKL | MMD) and settings.alpha > 0:
+                    test = _on_row_numbers(divergence, tested, settings.device)
+                result.tests[name] = permutation_test(*test, settings.permutations, settings.seed)
         except InputError as error:
             result.failures[name] = str(error)
     return result
@@ -136,26 +143,41 @@ def _choose_kernel(pair: Pair, pilot: Pair, settings: CompareSettings) -> tuple[
     return kernel, doublings
 
 
-def _statistic(name: str, shared: Spec, device: str, user_conf: Path) -> Statistic:
-    if name in _WASSERSTEIN_ORDERS:
-        order = _WASSERSTEIN_ORDERS[name]
-        return lambda pair: wasserstein(pair.x, pair.y, order, pair.x_weights, pair.y_weights)
+def _load_divergence(name: str, shared: Spec, user_conf: Path) -> Divergence:
     method = config.load_option("method", name, user_conf)
     if "divergence" not in method:
-        raise InputError(
-            f"divergences must name methods that have a `divergence` key, got {name!r}"
-        )
-    divergence = as_divergence(config.build(with_parameters(method["divergence"], shared)))
+        raise InputError(f"divergences must name methods with a `divergence` key, got {name!r}")
+    return as_divergence(config.build(with_parameters(method["divergence"], shared)))
 
+
+def _statistic(divergence: Divergence, device: str) -> Statistic:
     def statistic(pair: Pair) -> float:
-        x, y, a, b = (
-            None if part is None else torch.as_tensor(part, device=device) for part in pair
-        )
-        assert x is not None
-        assert y is not None
-        return float(divergence(x, y, a, b))
+        x = torch.as_tensor(pair.x, device=device)
+        return float(divergence(x, pair.y, pair.x_weights, pair.y_weights))
 
     return statistic
+
+
+def _wasserstein(order: int) -> Statistic:
+    return lambda pair: wasserstein(pair.x, pair.y, order, pair.x_weights, pair.y_weights)
+
+
+@dataclass(frozen=True, eq=False)
+class _Tabulated(Kernel):
+    """A kernel on the row numbers of a Gram matrix."""
+
+    table: Tensor = field(kw_only=True)
+
+    def gram(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.table[x[:, 0].long()][:, y[:, 0].long()]
+
+
+def _on_row_numbers(divergence: KKL | MMD, pair: Pair, device: str) -> tuple[Statistic, Pair]:
+    """The same statistic and points, with one Gram matrix for all the permutations."""
+    pool = torch.as_tensor(np.concatenate([pair.x, pair.y]), device=device)
+    kernel = _Tabulated(1.0, table=divergence.kernel.gram(pool, pool))
+    numbers = np.split(np.arange(len(pool), dtype=np.float64)[:, None], [len(pair.x)])
+    return _statistic(replace(divergence, kernel=kernel), device), Pair(*numbers)
 
 
 def _most_points(name: str, pilot: Pair, kernel: Kernel, settings: CompareSettings) -> int | None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, get_args
 
+from kkl.errors import InputError
 from kkl.reproduce.own_data.numerals import is_missing, is_numeral, parse_numerals
 from kkl.reproduce.own_data.read_options import DELIMITERS, Decimal, Request
 from kkl.reproduce.own_data.sheet import Column, Sheet
@@ -98,27 +99,29 @@ def _has_row(cell: str) -> bool:
 
 
 def _delimiter(request: Request, lines: list[str]) -> str:
-    """The delimiter under which the most digits fall into cells that are numbers."""
+    """The delimiter that fits the header, and puts the most digits into cells that are numbers."""
     given, decimal = request.options.delimiter, request.options.decimal
     if given is not None:
         return DELIMITERS.get(given, given)
-    sample = [line.rstrip("\n") for line in lines[: 20 * _SAMPLE] if re.search(r"\d", line)]
-    sample = [line[:2000] for line in sample[:_SAMPLE]]
-    candidates = [mark for mark in "\t;|" if 2 * sum(mark in line for line in sample) > len(sample)]
-    candidates += [","] if candidates else [",", " "]
+    top = [line.rstrip("\n")[:2000] for line in lines[: 20 * _SAMPLE] if line.strip()][:_SAMPLE]
+    sample = [line for line in top if re.search(r"\d", line)]
+    above = top[: top.index(sample[0])] if sample else []
+    # "1,5" is one number or two. With no header to count, `_doubt_about_start` asks.
+    is_one_column = all(is_numeral(line.strip(), "comma") for line in sample[1:] or sample)
+    if is_one_column and (decimal == "comma" or "," not in "".join(above[-1:] or top[:1])):
+        return ";"
 
-    def digits(delimiter: str) -> int:
+    def merit(delimiter: str) -> tuple[bool, bool, int]:
         rows = [next(_split(request, [line], delimiter)).cells for line in sample]
         width = _commonest_width(rows)
+        fits = any(len(next(_split(request, [h], delimiter)).cells) == width for h in above[-1:])
         numerals = (c for row in rows if len(row) == width for c in row if is_numeral(c, decimal))
-        return sum(character.isdigit() for cell in numerals for character in cell)
+        digits = sum(character.isdigit() for cell in numerals for character in cell)
+        splits = width > 1 and digits > 0
+        return splits, splits and fits, digits
 
-    # "1,5" is one number or two. With no header to count, `_find_header` asks.
-    is_one_column = all(is_numeral(line.strip(), "comma") for line in sample[1:] or sample)
-    first = next((line for line in lines if line.strip()), "")
-    if is_one_column and (decimal == "comma" or "," not in first):
-        return ";"
-    return max(candidates, key=digits)
+    candidates = [mark for mark in "\t;|" if 2 * sum(mark in line for line in sample) > len(sample)]
+    return max([*candidates, ","] if candidates else [",", " "], key=merit)
 
 
 def _commonest_width(rows: Sequence[Sequence[str]]) -> int:
@@ -130,7 +133,7 @@ def _find_header(request: Request, rows: list[_Row], delimiter: str) -> tuple[in
     """The index of the first row of data, and the header above it if there is one."""
     is_header = request.options.header
     sample = [row.cells for row in rows[: 2 * _SAMPLE] if any(map(is_numeral, row.cells))]
-    if not sample:
+    if not sample or (is_header and len(rows) == 1):
         found = f"only text, such as {delimiter.join(rows[-1].cells)[:60]!r}" if rows else "nothing"
         kind = "a header but no points" if len(rows) == 1 else found
         raise request.refusal(f"expected rows of numbers, found {kind}")
@@ -141,29 +144,46 @@ def _find_header(request: Request, rows: list[_Row], delimiter: str) -> tuple[in
     def is_point(row: _Row) -> bool:
         return all(k < len(row.cells) and is_numeral(row.cells[k]) for k in numeric)
 
-    start = next((index for index, row in enumerate(rows) if is_point(row)), len(rows))
-    if start == 0 and is_header:
-        if len(rows) == 1:
-            raise request.refusal("expected rows of numbers, found a header but no points")
-        return 1, rows[0]
-    if is_header is False:
-        return 0, None
+    start = next((index for index, row in enumerate(rows) if is_point(row)), len(rows) - 1)
     # A damaged point belongs to the data, where it is refused.
-    while start > 0 and not (is_header and start == 1) and _is_damaged(rows[start - 1], numeric):
+    while start > 0 and _is_damaged(rows[start - 1], numeric):
         start -= 1
-    header = rows[start - 1] if start else None
-    if header and len(header.cells) == width - 1 > 1:
-        header = _Row(header.line, ["", *header.cells])  # R gives its row names no heading.
-    # A title fills the first cell alone.
-    if header and (len(header.cells) <= max(numeric, default=0) or any(header.cells[width:])):
-        header = None
-    if header and max(numeric, default=0) > 0 and not any(header.cells[1:]):
-        header = None
-    if header is None and is_header:
-        return start + 1, rows[start]
-    if header is None:
-        _refuse_ambiguous_start(request, rows[start:], numeric, delimiter)
-    return start, header
+    body = rows[start:]
+    header = _as_header(rows[start - 1], body, width, numeric) if start else None
+    if start and delimiter == ",":
+        _refuse_split_numbers(request, rows[start - 1], full)
+    doubt = _doubt_about_start(request, body, numeric, delimiter)
+    # Text that an empty line sets apart may be a title, above a header of numbers.
+    is_sure = header and not (doubt and header.line + 1 < body[0].line)
+    if header and is_sure and is_header is not False:
+        return start, header
+    if is_header and len(body) > 1:
+        return start + 1, body[0]
+    if doubt:
+        raise doubt
+    return start, None
+
+
+def _as_header(row: _Row, body: list[_Row], width: int, numeric: list[int]) -> _Row | None:
+    """`row` with a cell for each column, or None if it is a title."""
+    labels = [point.cells[0] for point in body[:_SAMPLE]]
+    counts = all(label == str(k + (labels[0] == "1")) for k, label in enumerate(labels))
+    if len(row.cells) == width - 1 and (counts or 0 not in numeric):
+        return _Row(row.line, ["", *row.cells])  # R gives its row names no heading.
+    last = max(numeric, default=0)
+    fits = len(row.cells) > last and not any(row.cells[width:])
+    # A spreadsheet's title fills the first cell alone.
+    return row if fits and (last == 0 or any(row.cells[1:])) else None
+
+
+def _refuse_split_numbers(request: Request, header: _Row, rows: list[list[str]]) -> None:
+    """Under "u,v", the row 1,5,2,5 may be (1.5, 2.5) with decimal commas that nobody quoted."""
+    if 2 < 2 * len(header.cells) == len(rows[0]) and not any("." in "".join(row) for row in rows):
+        raise request.refusal(
+            f"line {header.line} has {len(header.cells)} names for {len(rows[0])} columns. Commas "
+            "cannot be both delimiters and decimal marks; if they are not, it is no header",
+            f"skip_lines=[{header.line}]",
+        )
 
 
 def _is_damaged(row: _Row, numeric: list[int]) -> bool:
@@ -177,25 +197,27 @@ def _is_damaged(row: _Row, numeric: list[int]) -> bool:
     return not (is_numbered and (len(numerals) > 1 or cells[0] == ""))
 
 
-def _refuse_ambiguous_start(
+def _doubt_about_start(
     request: Request, body: list[_Row], numeric: list[int], delimiter: str
-) -> None:
+) -> InputError | None:
+    """The refusal that is due if no header lies above `body`."""
+    options = request.options
     first, *others = (
         [row.cells[k] for k in numeric if k < len(row.cells)] for row in body[:_SAMPLE]
     )
     shown = f"line {body[0].line}, {delimiter.join(body[0].cells)[:60]!r},"
-    if others and all(cell.isdecimal() for cell in first):
+    if options.header is not False and others and all(cell.isdecimal() for cell in first):
         counts = first == [str(k) for k in range(len(first))]
         rises = len(first) > 1 and all(int(a) < int(b) for a, b in pairwise(first))
         stands_out = not any(all(cell.lstrip("-").isdecimal() for cell in row) for row in others)
         if counts or (rises and stands_out):
             cause = f"{shown} may be a header or a point"
-            raise request.refusal(cause, "header=true", "header=false")
-    options = request.options
+            return request.refusal(cause, "header=true", "header=false")
     is_open = delimiter == "," and options.delimiter is None and options.decimal is None
     if is_open and all(len(r.cells) == 2 and is_numeral(",".join(r.cells), "comma") for r in body):
         cause = f"{shown} and all after it may be two whole numbers, or one with a decimal comma"
-        raise request.refusal(cause, "delimiter=comma", "decimal=comma")
+        return request.refusal(cause, "delimiter=comma", "decimal=comma")
+    return None
 
 
 def _commented_header(

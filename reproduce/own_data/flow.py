@@ -17,8 +17,9 @@ from kkl.reproduce.atomic import write_atomically
 from kkl.reproduce.cells import Spec
 from kkl.reproduce.optimal_transport import wasserstein
 from kkl.reproduce.own_data import arrays
-from kkl.reproduce.own_data.point_files import PointFile, ReadsTwoFiles
+from kkl.reproduce.own_data.point_files import PointFile
 from kkl.reproduce.own_data.samples import Array, Pair, subsample
+from kkl.reproduce.own_data.settings import TwoFileSettings
 from kkl.reproduce.parameters import has_parameter, with_parameters
 from kkl.reproduce.reports import style
 from kkl.reproduce.reports.animation import animate
@@ -35,7 +36,7 @@ _PICTURES = ("curve.png", "curve.pdf", "snapshots.png", "snapshots.pdf", "animat
 
 
 @dataclass(frozen=True, kw_only=True)
-class FlowSettings(ReadsTwoFiles):
+class FlowSettings(TwoFileSettings):
     """The keys of conf/flow.yaml."""
 
     method: Spec
@@ -43,17 +44,11 @@ class FlowSettings(ReadsTwoFiles):
     alpha: float | None
     bandwidth: float | str | None
     step_size: float | None
-    seed: int
-    max_points: int | None
     out: str | None
-    device: str
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_count("steps", self.steps)
-        require_count("seed", self.seed, least=0)
-        if self.max_points is not None:
-            require_count("max_points", self.max_points)
         if self.first.weights is not None:
             raise InputError(
                 "particles weigh the same, so only the target takes weights, got first.weights="

@@ -38,19 +38,6 @@ class PointFile:
         return "; ".join([f"{self.path}: {shape}{columns}", *self.notes])
 
 
-@dataclass(frozen=True)
-class ReadsTwoFiles(ReadOptions):
-    """A command's options. Its YAML hands the shared ones down to `first` and `second`."""
-
-    first: ReadOptions = ReadOptions()  # noqa: RUF009 (frozen)
-    second: ReadOptions = ReadOptions()  # noqa: RUF009
-
-    def read(self, first: Path, second: Path) -> tuple[PointFile, PointFile]:
-        """Both files, with the second's columns in the order of the first's."""
-        x = read_points(first, self.first, "first.")
-        return x, match_columns(x, read_points(second, self.second, "second."))
-
-
 def read_points(
     path: str | PathLike[str], options: ReadOptions | None = None, prefix: str = ""
 ) -> PointFile:

@@ -1,0 +1,32 @@
+"""The keys that `kkl compare` and `kkl flow` share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from kkl.errors import require_count
+from kkl.reproduce.own_data.point_files import PointFile, match_columns, read_points
+from kkl.reproduce.own_data.read_options import ReadOptions
+from kkl.reproduce.plan import require_device
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoFileSettings(ReadOptions):
+    """conf/point_files.yaml hands the read options down to `first` and `second`."""
+
+    first: ReadOptions
+    second: ReadOptions
+    max_points: int | None
+    seed: int
+    device: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_points is not None:
+            require_count("max_points", self.max_points)
+        require_count("seed", self.seed, least=0)
+        require_device(self.device, present=True)
+
+    def read(self, first: Path, second: Path) -> tuple[PointFile, PointFile]:
+        """Both files, with the second's columns in the order of the first's."""
+        x = read_points(first, self.first, "first.")
+        return x, match_columns(x, read_points(second, self.second, "second."))

@@ -1,0 +1,105 @@
+import re
+import shutil
+from dataclasses import replace
+from urllib.parse import unquote
+
+import matplotlib
+import pandas as pd
+import pytest
+from stored_flows import run, stored
+
+from kkl.errors import InputError
+from kkl.reproduce import store
+from kkl.reproduce.reports.build import report
+from kkl.reproduce.reports.documents import refresh_documents
+from kkl.reproduce.reports.page import Page
+
+NAME = r"_<b>$\x$ & co"
+ALL_FAILED = stored(run("kkl", 0, None, "failed"))
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.*")}
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("drawn")
+    runs = [run(method, seed, 0.1 + seed / 7) for method in ("kkl", NAME) for seed in range(3)]
+    store.save(stored(*runs, name="toy é#1", particles=True), directory)
+    report(directory)
+    return directory
+
+
+def test_the_page_links_every_file_and_needs_no_network(drawn):
+    written = {str(path) for path in contents(drawn) if path.suffix in (".png", ".gif", ".tex")}
+    assert len(written) == 5
+    for index in ("index.html", "README.md"):
+        text = (drawn / index).read_text(encoding="utf-8")
+        links = re.findall(r'(?:src="|href="|\]\()(?!#|data:)([^")]+)', text)
+        assert written <= set(map(unquote, links))
+        assert all((drawn / unquote(link)).is_file() for link in links)
+        assert "kkl run" in text
+        assert "CPU time: 1.5 s" in text
+        assert "<b>" not in text
+
+
+def test_pdfs_have_no_type_3_fonts(drawn):
+    pdfs = [path.read_bytes() for path in drawn.rglob("*.pdf")]
+    assert len(pdfs) == 2
+    assert all(b"/Type3" not in pdf and b"/FontFile2" in pdf for pdf in pdfs)
+
+
+def test_drawing_again_gives_the_same_bytes_and_keeps_the_callers_settings(drawn, tmp_path):
+    again = shutil.copytree(drawn, tmp_path / "again")
+    with matplotlib.rc_context({"font.size": 30, "pdf.fonttype": 3}):
+        before = dict(matplotlib.rcParams.copy())
+        report(again)
+        assert dict(matplotlib.rcParams.copy()) == before
+    assert contents(again) == contents(drawn)
+
+
+def test_figures_of_earlier_results_go_and_other_files_stay(drawn, tmp_path):
+    again = shutil.copytree(drawn, tmp_path / "again")
+    folder = store.save(replace(ALL_FAILED, name="toy é#1"), again)
+    (folder / "mine.png").write_bytes(b"")
+    report(again, only=[])
+    assert [path.name for path in folder.glob("*.png")] == ["mine.png"]
+    assert "Every cell failed" in (again / "index.html").read_text(encoding="utf-8")
+
+
+def test_a_users_readme_is_not_overwritten(tmp_path):
+    (tmp_path / "README.md").write_text("Mine")
+    store.save(ALL_FAILED, tmp_path)
+    report(tmp_path)
+    assert (tmp_path / "README.md").read_text() == "Mine"
+    assert (tmp_path / "kkl-README.md").exists()
+
+
+def test_a_stored_name_imports_nothing_and_stops_no_other_report(tmp_path):
+    store.save(replace(ALL_FAILED, name="bad", provenance={"report": "style"}), tmp_path)
+    store.save(ALL_FAILED, tmp_path)
+    with pytest.raises(InputError, match=r"must be one of .*flows.* got 'style'"):
+        report(tmp_path)
+    assert 'id="toy"' in (tmp_path / "index.html").read_text(encoding="utf-8")
+
+
+def test_names_become_files_of_their_own_inside_the_folder(tmp_path):
+    page = Page(tmp_path)
+    for name in ("rows", "../a", "a", "A"):
+        page.table(name, pd.DataFrame({"x": [1]}), "")
+    names = {path.name for path in tmp_path.glob("*.csv")}
+    assert names == {"rows_2.csv", "a.csv", "a_2.csv", "A_3.csv"}
+
+
+def test_documents_follow_the_committed_results_alone(tmp_path):
+    unclosed = "<!-- table: toy/t -->\nkept\n"
+    (tmp_path / "README.md").write_text(
+        f"{unclosed}<!-- table: toy/t -->\nold\n<!-- end -->\nend\n"
+    )
+    for folder, value in (("results", 7), ("outputs", 8)):
+        Page(tmp_path / folder / "toy").table("t", pd.DataFrame({"x": [value]}), "Caption.")
+        refresh_documents(tmp_path / folder)
+    table = "| x |\n| --: |\n| 7 |\n\nCaption.\n"
+    expected = f"{unclosed}<!-- table: toy/t -->\n\n{table}\n<!-- end -->\nend\n"
+    assert (tmp_path / "README.md").read_text() == expected
