@@ -23,4 +23,4 @@ alpha: [0.001, 0.01, 0.1]
 score_alphas: [0.001, 0.01, 0.1]
 score_kernel: {_target_: kkl.Gaussian, bandwidth: 0.4}
 seeds: ${scaled:2,5}
-budget: {evaluations: '${scaled:100,500}', checkpoints: 0}
+budget: {evaluations: '${scaled:40,300}', checkpoints: 0}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -81,16 +81,13 @@ class SampleBound:
                 yield Cell(check_size, arguments, {"pair": name, "m_over_n": ratio, **shared})
 
     def summarise(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Adds the exponent of the mean error in n, for each pair, shape and α."""
+        """Adds the exponents in n of the mean error and the spread, for each pair, shape and α."""
         rows = rows.copy()
         for _, curve in rows.groupby(["pair", "m_over_n", "alpha"]):
             fitted = curve[curve[["n", "m"]].min(axis=1) >= self.fit_from]
-            rate = fit_rate(fitted["n"], fitted["measured"])
-            rows.loc[curve.index, ["rate", "rate_low", "rate_high"]] = (
-                rate.exponent,
-                rate.low,
-                rate.high,
-            )
+            for prefix, column in (("rate", "measured"), ("spread_rate", "spread")):
+                rate = fit_rate(fitted["n"], fitted[column])
+                rows.loc[curve.index, [prefix, f"{prefix}_low", f"{prefix}_high"]] = astuple(rate)
         return rows
 
 

@@ -33,7 +33,7 @@ def draw(results: Results, page: Page) -> None:
         "it is within two standard errors of 0.",
     )
     explanation = (
-        f"The rate is the exponent of the mean error in n where min(n, m) ≥ "
+        f"A rate is an exponent in n, fitted where min(n, m) ≥ "
         f"{results.config['fit_from']}, with its 95% interval; the bound's is −0.5. The error, "
         f"bias, spread and bound are those at the n shown. {MEANINGS}"
     )
@@ -110,7 +110,8 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
                 "pair": name,
                 "m/n": ratio,
                 "α": alpha,
-                "rate in n": format_rate(Rate(last["rate"], last["rate_low"], last["rate_high"])),
+                "rate of error": _rate(last, "rate"),
+                "rate of spread": _rate(last, "spread_rate"),
                 "n": int(last["n"]),
                 "error": last["measured"],
                 "bias": last["bias"],
@@ -122,6 +123,10 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
         )
     table = pd.DataFrame(lines)
     return table if rows["m_over_n"].nunique() > 1 else table.drop(columns="m/n")
+
+
+def _rate(row: "pd.Series[float]", prefix: str) -> str:
+    return format_rate(Rate(row[prefix], row[f"{prefix}_low"], row[f"{prefix}_high"]))
 
 
 def _ingredients(rows: pd.DataFrame) -> pd.DataFrame:
