@@ -15,6 +15,9 @@ Report = Callable[["Results", "Page"], None]
 # Each is a module of this package with a function `draw(results, page)`.
 REPORTS = [
     "flows",
+    "leaderboard",
+    "sensitivity",
+    "tuning",
     "density_target",
     "rings_as_published",
     "rings_seeds",
