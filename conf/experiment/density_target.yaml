@@ -16,7 +16,7 @@ methods:
   kkl_annealed: {evaluations: '${budget.evaluations}', last: 8.0}
 tuned: {}
 seeds: ${scaled:1,10}
-budget: {evaluations: '${scaled:40,150}', checkpoints: 8}
+budget: {evaluations: 150, checkpoints: 8}
 budgets:
   svgd: {evaluations: 1000, checkpoints: 8} # its steps are far cheaper
 metrics: [w2, mode_weight_error]
