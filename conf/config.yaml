@@ -11,6 +11,7 @@ out: null  # results/ for an unchanged experiment at the paper's scale, otherwis
 cache: .kkl-cache
 device: cpu
 dry_run: false
+draw: true  # false leaves the figures and tables to `kkl report`
 jobs: null  # workers: one per core under joblib, 16 under Slurm
 
 hydra:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
 
 from kkl.errors import InputError
@@ -37,6 +38,11 @@ class Results:
     def report(self) -> str:
         """The name of the report that draws these results."""
         return str(self.provenance["report"])
+
+    @property
+    def labels(self) -> list[str]:
+        """The columns that say which cell a row is from, swept keys included."""
+        return [name for name in self.provenance.get("labels", []) if name in self.rows]
 
     def arrays_of(self, cell: str) -> dict[str, NDArray[Any]]:
         """The arrays of one cell, under the names that it gave them."""
@@ -67,6 +73,11 @@ class Results:
 
 def _positions(spans: list[list[int]]) -> list[int]:
     return [position for start, stop in spans for position in range(start, stop)]
+
+
+def lock(directory: Path) -> BaseFileLock:
+    """Held to write or draw the experiments in `directory`, so that two commands take turns."""
+    return FileLock(directory / ".kkl.lock")
 
 
 def save(results: Results, directory: Path) -> Path:
