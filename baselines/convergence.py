@@ -4,4 +4,4 @@ from kkl.errors import InputError
 
 
 class NotConverged(InputError):
-    """An inner problem too ill-conditioned to solve to the tolerance. The message says what to ease."""
+    """An inner problem that did not reach its tolerance. The message says what to ease."""

@@ -47,7 +47,7 @@ class KALE(KernelDivergence):
     def value_and_gap(
         self, x: Array, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
     ) -> tuple[float, float]:
-        """The value and its duality gap. Up to rounding, the exact KALE is in [value − gap, value]."""
+        """The value and its duality gap: up to rounding, KALE is in [value − gap, value]."""
         source, target = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
         evaluator = self.resolve(source.points, target.points).towards(target)
         return float(evaluator(source, Wanted()).value), evaluator.duality_gap

@@ -78,7 +78,7 @@ class RatioSolver:
         # Extrapolation magnifies errors, so it gets one more step, which needs no certificate.
         logs = ratio.logs
         if self.hessian is not None:
-            logs = self.hessian.newton_step(ratio.residual).add_(logs)
+            logs = self.hessian.newton_step(ratio.residual).clamp_(max=1).add_(logs)
         self.history = [logs, *self.history[:2]]
         return Fit(self.value, ratio.masses, ratio.gap)
 
@@ -98,7 +98,7 @@ class RatioSolver:
         return False, current
 
     def _forecast(self) -> Tensor:
-        """The next solution of a flow with small steps lies on the parabola through the last three."""
+        """With small steps, the next solution lies on the parabola through the last three."""
         if not self.history:
             return torch.zeros_like(self.weights)
         guess = self.history[0]
@@ -118,7 +118,7 @@ class RatioSolver:
         return Ratio(logs, masses, residual, gap)
 
     def _primal(self, ratio: Ratio) -> float:
-        # With ‖μ_p − Σ u φ‖²/λ = ‖μ_p‖²/λ − u·(μ_p(y)/λ + h(y)). expm1 keeps the digits of a large λ.
+        # ‖μ_p − Σ u φ‖²/λ is ‖μ_p‖²/λ − u·(μ_p(y)/λ + h(y)). expm1 keeps the digits of a large λ.
         linear = ratio.masses @ (ratio.logs + ratio.residual - self.pull)
         return (float(linear) + self.energy) / 2 - float(self.weights @ ratio.logs.expm1())
 
@@ -131,6 +131,8 @@ class RatioSolver:
             if trial.gap < current.gap:
                 current = trial
 
+        # No line search: P rejects good steps whose second-order error 1/λ magnifies. A start
+        # too far for plain steps is met by lowering λ in stages.
         self.hessian = Hessian(self.features, current.masses, self.regularisation)
         direction = self.hessian.newton_step(current.residual)
         return self._candidate(self._move(current.logs, direction))

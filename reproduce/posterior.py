@@ -19,7 +19,7 @@ NEGLIGIBLE_LOG_RATIO = -25
 
 
 class Grid(NamedTuple):
-    """The midpoint rule: the edges along each axis, the cells' masses, and log ∫ prior · likelihood."""
+    """The midpoint rule: each axis's edges, the cells' masses, and log ∫ prior · likelihood."""
 
     edges: Array
     masses: Array
@@ -100,4 +100,4 @@ class LogisticPosterior(Law):
 
 
 def _quantile(levels: Array, masses: Array, edges: Array) -> Array:
-    return np.interp(levels * masses.sum(), np.append(0, masses.cumsum()), edges)
+    return np.asarray(np.interp(levels * masses.sum(), np.append(0, masses.cumsum()), edges))

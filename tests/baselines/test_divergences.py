@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from weighted_clouds import clouds, value_and_derivatives
 
 import kkl
 from kkl.baselines import KALE, MMD, DrMMD, Energy, Sinkhorn, pair_sums
@@ -20,22 +21,6 @@ OTHER_KERNELS = [
     for kernel in KERNELS[1:]
     for divergence in (MMD(kernel), KALE(kernel, 0.05, tolerance=0), DrMMD(kernel, 0.05))
 ]
-
-
-def clouds(n=7, m=5, d=2, seed=0):
-    rng = np.random.default_rng(seed)
-    arrays = (
-        rng.normal(size=(n, d)),
-        rng.normal(0.5, 0.8, size=(m, d)),
-        rng.uniform(0.2, 1, n),
-        rng.uniform(0.2, 1, m),
-    )
-    return tuple(torch.tensor(array, requires_grad=True) for array in arrays)
-
-
-def value_and_derivatives(divergence, *inputs):
-    value = divergence(*inputs)
-    return value.detach(), *torch.autograd.grad(value, inputs)
 
 
 @pytest.mark.parametrize("divergence", EACH + OTHER_KERNELS, ids=repr)
@@ -80,7 +65,7 @@ def test_weights_count_points(divergence):
 
 
 @pytest.mark.parametrize("divergence", EACH, ids=repr)
-def test_a_bound_objective_forgets_nothing_and_remembers_no_source(divergence):
+def test_a_warm_start_leaves_no_trace_in_the_result(divergence):
     y, b = (part.detach() for part in clouds(m=20)[1::2])
     objective = divergence.bind(y, b)
     for seed, n in enumerate([9, 9, 30, 1, 9]):
