@@ -45,7 +45,7 @@ class Cell:
 class Experiment(Protocol):
     """A frozen dataclass whose fields are the keys of its file in conf/experiment.
 
-    It may also have
+    `report` names a module of reproduce/reports; "rows" suits any experiment. It may also have
     - fields `device` and `scale`, which receive the command's values;
     - `summarise(rows: DataFrame) -> DataFrame`, for columns that need several cells;
     - `alone: ClassVar[bool] = True`, to be timed one cell at a time with all threads.

@@ -1,6 +1,7 @@
 """The `kkl` command. Each subcommand imports what it needs, so that help comes at once."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,6 +43,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognised arguments: {' '.join(rest)}")
     try:
         return _dispatch(arguments, [*getattr(arguments, "overrides", []), *rest])
+    except BrokenPipeError:
+        # `kkl list | head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (InputError, OSError) as error:
         say(f"kkl: {error}", error=True)
         return BAD_INPUT

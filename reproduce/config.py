@@ -11,6 +11,7 @@ import hydra
 import yaml
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.utils import _locate
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
@@ -47,8 +48,8 @@ def compose_experiment(
 ) -> Config:
     """The root config with an experiment's keys, after the overrides.
 
-    `method=` and `problem=` choose among the experiment's `methods` and `problems`, or add to
-    them with a `+`. `kernel=` replaces every kernel.
+    `method=`, `problem=` and `pair=` choose among the experiment's `methods`, `problems` and
+    `pairs`; a `+` adds to them and a `~` takes away. `kernel=` replaces every kernel.
     """
     if name not in options("experiment", user_conf):
         raise unknown("experiment", name, options("experiment", user_conf))
@@ -63,7 +64,7 @@ def compose_experiment(
     kernel = None
     for text in shorthands:
         group, override = key_of(text), _parse(text)
-        present = unchanged.get(_COLLECTIONS.get(group))  # type: ignore[arg-type]
+        present = unchanged.get(_COLLECTIONS.get(group, ""))
         if group == "kernel" and _kernel_holders(unchanged):
             kernel = load_option("kernel", value_of(text), user_conf)
         elif isinstance(present, dict):
@@ -110,7 +111,16 @@ def expand_sweep(overrides: Sequence[str], multirun: bool) -> list[list[str]]:
     if not any(override.is_sweep_override() for override in parsed):
         return [list(overrides)]
     with _user_errors():
-        return BasicSweeper.split_arguments(parsed, max_batch_size=None)[0]
+        return BasicSweeper.split_arguments([*map(_side_by_side, parsed)], max_batch_size=None)[0]
+
+
+def _side_by_side(override: Override) -> Override:
+    """`method=a,b` as `method=[a,b]`: the same cells, and one table that compares them."""
+    if override.key_or_group in _COLLECTIONS and override.is_choice_sweep():
+        return _parse(
+            f"{override.get_key_element()}=[{','.join(override.sweep_string_iterator())}]"
+        )
+    return override
 
 
 def key_of(override: str) -> str:
@@ -141,7 +151,7 @@ def build(data: Any) -> Any:
 def locate(target: str) -> Any:
     """The class or function that a `_target_` names."""
     try:
-        return hydra._internal.utils._locate(target)
+        return _locate(target)
     except (ImportError, ValueError) as error:
         raise InputError(f"cannot import {target}: {_reason(error)}") from error
 

@@ -156,7 +156,8 @@ def _publish(results: Sequence[store.Results], out: Path, draw: bool) -> None:
     with store.lock(out):
         for experiment in results:
             store.save(experiment, out)
-        if draw:
+        # Figures of earlier rows must not stay beside the new ones.
+        if draw or any((out / each.name / "report.json").exists() for each in results):
             # The plotting libraries take a second to import.
             from kkl.reproduce.reports.build import report
 

@@ -13,7 +13,8 @@ from kkl.reproduce import config
 from kkl.reproduce.cache import Call, digest, to_json
 from kkl.reproduce.catalogue import USER_CONF, options
 from kkl.reproduce.cells import Cell, Experiment, Row, walk
-from kkl.reproduce.validation import field_names, validate
+from kkl.reproduce.reports.registry import REPORTS
+from kkl.reproduce.validation import field_names, unknown, validate
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ def plan(name: str, overrides: Sequence[str], user_conf: Path = USER_CONF) -> Po
     values = config.compose_experiment(name, overrides, user_conf)
     settings = validate(Settings, {key: values.pop(key) for key in field_names(Settings)})
     experiment = _experiment(name, values)
+    if getattr(experiment, "report", None) not in REPORTS:
+        raise unknown(f"report of {name}", getattr(experiment, "report", None), REPORTS)
     alone = getattr(experiment, "alone", False)
     cells = list(experiment.cells())
     if not cells:

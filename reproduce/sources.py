@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
+_not_yet_loaded: dict[str, tuple[Path, bytes]] = {}
+
 
 @functools.cache
 def fingerprint(targets: frozenset[str]) -> str:
@@ -29,6 +31,16 @@ def fingerprint(targets: frozenset[str]) -> str:
             waiting += imports
     found = {name: digest for name, digest in digests.items() if digest}
     return hashlib.sha256(json.dumps(found, sort_keys=True).encode()).hexdigest()
+
+
+def loaded_as_fingerprinted() -> bool:
+    """False once a module was edited after its fingerprint was taken and before its import."""
+    for name in _not_yet_loaded.keys() & sys.modules.keys():
+        path, content = _not_yet_loaded[name]
+        if path.read_bytes() != content:
+            return False
+        del _not_yet_loaded[name]
+    return True
 
 
 def _defining_module(target: str) -> str:
@@ -55,6 +67,8 @@ def _examine(name: str) -> tuple[str, list[str]]:
     elif stub.is_file():
         # Our packages load their public names lazily, from the list in the stub.
         imports += _imports(stub.read_bytes(), spec)
+    if name not in sys.modules:
+        _not_yet_loaded[name] = (path, content)
     return hashlib.sha256(content).hexdigest(), imports
 
 

@@ -86,7 +86,7 @@ def save(results: Results, directory: Path) -> Path:
     arrays = io.BytesIO()
     np.savez_compressed(arrays, allow_pickle=False, **results.arrays)
     contents = {
-        ROWS: results.rows.to_csv(index=False, lineterminator="\n").encode(),
+        ROWS: _with_whole_numbers(results.rows).to_csv(index=False, lineterminator="\n").encode(),
         ARRAYS: arrays.getvalue(),
         CONFIG: _as_json(results.config),
     }
@@ -115,10 +115,9 @@ def load(folder: str | PathLike[str]) -> Results:
     rows = pd.read_csv(
         io.BytesIO(contents[ROWS]),
         dtype=dict.fromkeys(provenance["text_columns"], "str"),
-        # A method called "NA" or "None" keeps its name, and floats keep their last digit.
+        # A method called "NA" or "None" keeps its name.
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         low_memory=False,
     )
     with np.load(io.BytesIO(contents[ARRAYS]), allow_pickle=False) as arrays:
@@ -165,6 +164,17 @@ def load_rows(directory: str | PathLike[str]) -> pd.DataFrame:
     stored = [load(folder) for folder in find(directory)]
     frames = [results.rows.assign(experiment=results.name) for results in stored]
     return pd.concat(frames, ignore_index=True)
+
+
+def _with_whole_numbers(rows: pd.DataFrame) -> pd.DataFrame:
+    """A gap in a column turns its integers into floats. Write step 3 as 3, not 3.0."""
+    whole = [
+        name
+        for name, column in rows.select_dtypes("float").items()
+        if column.hasnans
+        and all(value % 1 == 0 and abs(value) < 2**53 for value in column.dropna())
+    ]
+    return rows.astype(dict.fromkeys(whole, "Int64"))
 
 
 def _read_intact(folder: Path, name: str, provenance: dict[str, Any]) -> bytes:

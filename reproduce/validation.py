@@ -24,7 +24,7 @@ def validate(schema: type[Schema], values: Mapping[str, Any]) -> Schema:
         # Strict JSON rules: a list fills a tuple and 1 a float, but true or "1" is no number.
         return TypeAdapter(schema).validate_json(json.dumps(values), strict=True, extra="forbid")
     except ValidationError as error:
-        raise InputError("; ".join(map(_describe, error.errors()))) from error
+        raise InputError(_describe(error.errors(), values)) from error
 
 
 def field_names(schema: type) -> list[str]:
@@ -41,12 +41,37 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}")
 
 
-def _describe(problem: ErrorDetails) -> str:
-    where = ".".join(map(str, problem["loc"]))
-    cause = problem.get("ctx", {}).get("error")
-    if isinstance(cause, InputError):
-        return f"{where}: {cause}" if where else str(cause)
-    if problem["type"] == "missing":
-        return f"{where} is required"
-    rule = str(cause or problem["msg"]).removeprefix("Input ")
-    return f"{where} {rule}, got {problem['input']!r}".lstrip()
+def _describe(problems: Iterable[ErrorDetails], values: Mapping[str, Any]) -> str:
+    """One clause per key. A key of several allowed types has one problem for each."""
+    rules: dict[tuple[str, str], list[str]] = {}
+    for problem in problems:
+        cause = problem.get("ctx", {}).get("error")
+        where, received = _place(problem, values), f", got {problem['input']!r}"
+        if isinstance(cause, InputError):
+            return f"{where}: {cause}" if where else str(cause)
+        rule = str(cause or problem["msg"]).removeprefix("Input ").replace("array", "list")
+        if problem["type"] == "missing":
+            where, rule, received = f"{where}.{problem['loc'][-1]}".lstrip("."), "is required", ""
+        elif problem["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
+            rule = "is not a key here"
+        rules.setdefault((where, received), []).append(
+            rule.replace("should be a valid", "must be a")
+        )
+    return "; ".join(
+        f"{where} {' or '.join(dict.fromkeys(own))}{received}".replace(
+            " or must be", " or"
+        ).lstrip()
+        for (where, received), own in rules.items()
+    ).replace("a integer", "an integer")
+
+
+def _place(problem: ErrorDetails, values: Any) -> str:
+    """The dotted key of a problem, without the names of types that pydantic puts among them."""
+    keys = []
+    for key in problem["loc"]:
+        if key in (range(len(values)) if isinstance(values, list) else values):
+            keys.append(str(key))
+            values = values[key]
+            if not isinstance(values, Mapping | list):
+                break
+    return ".".join(keys)

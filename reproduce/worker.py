@@ -25,7 +25,7 @@ from kkl.reproduce.cache import Cache, Call, Finished, to_json
 from kkl.reproduce.cells import Cell, Output
 from kkl.reproduce.config import build, locate
 from kkl.reproduce.provenance import hardware
-from kkl.reproduce.sources import fingerprint
+from kkl.reproduce.sources import fingerprint, loaded_as_fingerprinted
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _run(call: Call) -> Finished:
 
 
 def _require_unchanged(key: str, call: Call) -> None:
-    if call.key() != key:
+    if call.key() != key or not loaded_as_fingerprinted():
         raise InputError("the code or an input file changed after the command began; run it again")
 
 

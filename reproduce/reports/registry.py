@@ -15,6 +15,7 @@ Report = Callable[["Results", "Page"], None]
 # Each is a module of this package with a function `draw(results, page)`.
 REPORTS = [
     "flows",
+    "rows",
     "leaderboard",
     "sensitivity",
     "tuning",
