@@ -28,6 +28,7 @@ def read_arrays(request: Request) -> Sheet:
     if unused := [other for other in others if other != name]:
         notes.append(f"read the array {name!r}, and not {', '.join(map(repr, unused))}")
     array = arrays[name]
+    named: list[tuple[str | None, NDArray[Any]]]
     if array.dtype.names and array.ndim == 1:
         named = [(field, array[field]) for field in array.dtype.names]
     elif array.ndim == 1:

@@ -7,6 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from rich.console import Console
+from rich.text import Text
+
 from kkl.errors import InputError
 from kkl.reproduce import config
 from kkl.reproduce.own_data.comparison import (
@@ -27,7 +30,8 @@ def main(first: Path, second: Path, overrides: Sequence[str], user_conf: Path) -
     settings = validate(CompareSettings, config.compose("compare", overrides, user_conf))
     files = x, y = settings.read(first, second)
     pair = Pair(x.points, y.points, x.weights, y.weights)
-    result = compare(pair, settings, user_conf)
+    with Console(stderr=True).status("Choosing the bandwidth") as status:
+        result = compare(pair, settings, user_conf, lambda name: status.update(Text(name)))
     notes = _notes(result, settings, pair)
     if settings.format == "json":
         print(json.dumps(_as_data(result, settings, files, notes), indent=2, allow_nan=False))
@@ -64,8 +68,12 @@ def _as_table(result: Comparison, pair: Pair) -> Table:
         numbers = (test.p_value, test.observed, test.shuffled) if test else ()
         tested = [format_number(number, 4) for number in numbers] or [MISSING] * 3
         lines.append([name, format_number(value, 6), points, *tested])
-    width = len(header) if result.tests else 3
-    return Table(header[:width], [line[:width] for line in lines])
+    # A test on all the points would repeat each value.
+    shown = [0, 1, 2, 3, 5] if result.test_points == pair.sizes else range(len(header))
+    header, *lines = (
+        [line[k] for k in shown if k < 3 or result.tests] for line in (header, *lines)
+    )
+    return Table(header, lines)
 
 
 def _notes(result: Comparison, settings: CompareSettings, pair: Pair) -> list[str]:
@@ -87,8 +95,11 @@ def _notes(result: Comparison, settings: CompareSettings, pair: Pair) -> list[st
             f"p-values: {settings.permutations:,} permutations of "
             f"{points.format(*result.test_points)}{', kept by their weights' * is_weighted}, with "
             f"seed {settings.seed}. The least possible is "
-            f"{format_number(1 / (1 + settings.permutations))}. 'As tested' is the value on those "
-            "points, and 'if shuffled' is what one law typically scores on as many."
+            f"{format_number(1 / (1 + settings.permutations))}."
+        )
+        notes.append(
+            "'As tested' is the value on that subsample. " * (not is_whole)
+            + "'If shuffled' is the median over the permutations: what one law scores."
         )
     if subsampled := [name for name, sizes in result.points.items() if sizes != pair.sizes]:
         notes.append(

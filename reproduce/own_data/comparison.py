@@ -1,6 +1,7 @@
 """Every divergence between two clouds, at one bandwidth, with permutation p-values."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -84,7 +85,9 @@ def ceiling(alpha: float) -> float:
     return -math.log(alpha) if alpha > 0 else math.inf
 
 
-def compare(pair: Pair, settings: CompareSettings, user_conf: Path) -> Comparison:
+def compare(
+    pair: Pair, settings: CompareSettings, user_conf: Path, announce: Callable[[str], None]
+) -> Comparison:
     """A divergence that cannot be computed is listed in `failures`, and stops no other."""
     pilot = subsample(pair, _PILOT_POINTS, settings.seed)
     kernel, doublings = _choose_kernel(pair, pilot, settings)
@@ -103,6 +106,7 @@ def compare(pair: Pair, settings: CompareSettings, user_conf: Path) -> Compariso
     tested = exchangeable_sample(pair, settings.test_points, settings.seed)
     result = Comparison(kernel.sigma, epsilon, doublings, tested.sizes)
     for name in settings.divergences:
+        announce(name)
         divergence = divergences.get(name)
         if divergence is None:
             statistic = _wasserstein(_WASSERSTEIN_ORDERS[name])

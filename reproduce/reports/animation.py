@@ -1,10 +1,9 @@
 """Flows in the plane as small GIFs, which browsers and code hosts both play."""
 
 import io
-from typing import cast
+from typing import Any
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from kkl.reproduce.reports.snapshots import Stage, status_line
@@ -20,7 +19,7 @@ def animate(stage: Stage) -> bytes:
     """All trajectories side by side, on one clock that counts steps."""
     figure, entries = stage.grid()
     figure.set_dpi(_DPI)
-    canvas = cast(FigureCanvasAgg, figure.canvas)
+    canvas: Any = figure.canvas  # Agg's, whose methods have no annotations.
     # Axes and targets are drawn once, and each frame adds only what moves.
     canvas.draw()
     background = canvas.copy_from_bbox(figure.bbox)

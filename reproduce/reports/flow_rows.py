@@ -40,7 +40,7 @@ class Series:
     def scores(self, metric: str) -> NDArray[np.float64]:
         """Each run's final `metric`. One that diverged or failed scores infinity."""
         scores = self.final.reindex(columns=[metric])[metric].astype(float)
-        return scores.mask(self.final["status"].isin(["diverged", "failed"]), np.inf).to_numpy()
+        return np.where(self.final["status"].isin(["diverged", "failed"]), np.inf, scores)
 
     @property
     def unfinished(self) -> str:
@@ -70,7 +70,8 @@ class Flows:
         self.final = self.rows.drop_duplicates("cell", keep="last")
         self.settings = [name for name in dict.fromkeys(results.labels) if name != "seed"]
         self.case_columns = [name for name in _CASE_COLUMNS if name in self.settings]
-        self._own = [name for name in self.settings if name not in {*_CASE_COLUMNS, "method"}]
+        self.case_columns += [name for name in self.settings if name.startswith("problems.")]
+        self._own = [name for name in self.settings if name not in {*self.case_columns, "method"}]
         self._styles = self._style_series()
         self.cases = [self._case(rows) for rows in _split(self.rows, self.case_columns)]
 

@@ -183,7 +183,7 @@ def step_axis(axes: Axes, last: float) -> None:
 
 def legend_below(figure: Figure, title: str | None = None) -> None:
     """One legend for all panels, in a strip added under them, in as many columns as fit."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))

@@ -37,7 +37,7 @@ def mean_gap(pair):
 def test_every_value_is_the_librarys_at_one_bandwidth(compare):
     x = normal(0, 20, 2)
     y = x + np.array([3, 4])
-    result = compare(x, y, "permutations=19", "alpha=0.1")
+    result = compare(x, y, "permutations=19", "alpha=0.1", "bandwidth=median")
     kernel = kkl.Gaussian(kkl.median_distance(x, y))
     expected = {
         "kkl": kkl.KKL(0.1, kernel),
