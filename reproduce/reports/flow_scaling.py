@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from kkl.reproduce.rates import fit_rate
 from kkl.reproduce.reports.bound_checks import format_rate
@@ -32,6 +33,7 @@ def draw(results: Results, page: Page) -> None:
     scores = {"w2": "W₂"} | {f"kkl {alpha}": f"KKL, α = {format_number(alpha)}" for alpha in alphas}
     curves = _curves(results, alphas)
     problems = list(dict.fromkeys(curve.problem for curve in curves))
+    sizes = sorted(set(results.rows["n"]))
     figure, grid = subplots(len(problems), len(scores), PAGE, aspect=1.1, sharex=True)
     for curve in curves:
         for axes, (score, name) in zip(
@@ -40,6 +42,12 @@ def draw(results: Results, page: Page) -> None:
             _draw_curve(axes, curve, score)
             title = plain(curve.problem.replace("_", " "))
             axes.set(xscale="log", yscale="log", xlabel="n", ylabel=name, title=title)
+            axes.set_xticks(sizes, [f"{n:g}" for n in sizes])
+            axes.set_xticks([], minor=True)
+            axes.yaxis.set_minor_formatter(NullFormatter())
+            if score == "w2":  # it spans too few powers of ten to be labelled by them alone
+                axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axes.yaxis.set_major_formatter("{x:g}")
     legend_below(figure)
     page.figure(
         "scaling",

@@ -13,7 +13,8 @@ def panels(count: int, **sharing: bool) -> tuple[Figure, list[Axes]]:
     """`count` panels in rows of up to three; four make one row."""
     columns = count if count <= 4 else 3
     rows = -(-count // columns)
-    figure, grid = subplots(rows, columns, COLUMN if count == 1 else PAGE, 0.85, **sharing)
+    width, aspect = COLUMN if count == 1 else PAGE, 1.3 if columns == 4 else 0.85
+    figure, grid = subplots(rows, columns, width, aspect, **sharing)
     for spare in grid.flat[count:]:
         spare.remove()
     return figure, list(grid.flat[:count])

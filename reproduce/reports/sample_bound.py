@@ -54,7 +54,6 @@ def draw(results: Results, page: Page) -> None:
 def _error_figure(rows: pd.DataFrame) -> Figure:
     colours = ordered_colours(sorted(rows["alpha"]))
     figure, grid = panels(rows["pair"].nunique(), sharey=True)
-    figure.set_figheight(figure.get_figheight() * (1.6 if len(grid) == 4 else 1))
     for axes, (name, pair) in zip(grid, rows.groupby("pair"), strict=True):
         for alpha, curve in pair.groupby("alpha"):
             colour = colours[alpha]
