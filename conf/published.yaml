@@ -52,6 +52,9 @@
     - quantity: "final fitted W₂, KKL, α = {alpha:g}"
       where: {method: kkl, alpha: 0.1, final: true}
       published: 0.0211
+    - quantity: "fitted W₂ at their last iteration, 64, KKL, α = {alpha:g}"
+      where: {method: kkl, alpha: 0.01, step: 64}
+      published: 0.0205
     - quantity: final fitted W₂, KKL with a fixed step
       where: {method: kkl_fixed_step, step: 300}
       published: 0.05

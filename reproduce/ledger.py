@@ -1,4 +1,4 @@
-"""Published numbers against ours. The claims are data, in conf/published.yaml; verdicts are code."""
+"""Published numbers against ours. The claims are data in conf/published.yaml, the verdicts code."""
 
 import math
 from collections.abc import Iterator, Mapping

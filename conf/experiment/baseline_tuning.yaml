@@ -6,13 +6,14 @@ defaults:
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
   - _self_
+methods:
+  svgd: {tempering_steps: 350}
 grids:
   mmd:
-    bandwidth: [0.2, 0.3, 0.4, 0.5, 0.7, 1.0, 1.5]
+    bandwidth: [0.1, 0.15, 0.2, 0.3, 0.5, 1.0, 1.5, 2.0]
   svgd:
-    bandwidth: [median, 0.1, 0.3]
-    step_size: [0.01, 0.05]
-    tempering_steps: [0, 800]
+    bandwidth: [median, 0.07, 0.1, 0.15, 0.3]
+    step_size: [0.025, 0.05, 0.1, 0.2, 0.4]
 seeds: [100, 101, 102]
-budget: {evaluations: 1000, checkpoints: 0}
+budget: {evaluations: 500, checkpoints: 0}
 true_sample: false

@@ -2,7 +2,7 @@
 #
 # The paper's: the laws, n, the dimensions, the runs, and every setting of kkl.
 # Ours: the seeds (theirs are lost); the rules for KKL's bandwidth and step are applied once, at the
-# start; MMD (L-BFGS, median bandwidth) and SVGD, which get as many evaluations.
+# start; MMD (L-BFGS, median bandwidth) and SVGD, untuned, which get as many evaluations.
 defaults:
   - /flow_experiment
   - /problem@problems.gaussian: random_gaussian
@@ -15,5 +15,5 @@ methods:
   svgd: {step_size: 1.0, tempering_steps: 0}
 dimension: [2, 3, 5, 10, 20]
 seeds: ${scaled:2,20}
-budget: {steps: 100, evaluations: 101, checkpoints: 8}
+budget: {steps: 100, evaluations: 101, checkpoints: [0, 1, 3, 10, 20, 50]}
 snapshot_seeds: 0

@@ -1,8 +1,8 @@
 # Figure 9: the effect of α on the descent to a mixture in ten dimensions.
 #
 # The paper's: the laws, n, the runs, and every setting of kkl. Its plot is labelled W2 and shows W1.
-# Ours: the seeds (theirs are lost), and MMD (L-BFGS, median bandwidth) and SVGD, which get as many
-# evaluations.
+# Ours: the seeds (theirs are lost), and MMD (L-BFGS, median bandwidth) and SVGD, untuned, which
+# get as many evaluations.
 defaults:
   - /flow_experiment
   - /problem@problems.mixture: random_mixture
@@ -19,6 +19,6 @@ methods:
 dimension: 10
 alpha: [1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
 seeds: ${scaled:2,10}
-budget: {steps: 300, evaluations: 301, checkpoints: [0, 1, 3, 10, 20, 40, 70, 100, 150, 200, 250]}
+budget: {steps: 300, evaluations: 301, checkpoints: [0, 1, 3, 10, 20, 40, 70, 120, 200]}
 metrics: [w2, w2_fitted, w1_fitted]
 snapshot_seeds: 0

@@ -29,20 +29,21 @@ methods:
   mmd:
     divergence: {kernel: {bandwidth: 0.2236}}
     optimiser: {_target_: kkl.FixedStep, step_size: 5.0e-4}
+  svgd: {kernel: {bandwidth: 0.1}, step_size: 0.05, tempering_steps: 350}
 grids:
   kkl: {alpha: [0.001, 0.01, 0.1]}
 seeds: 1
-# Checkpoints lie at the paper's T = 0, 1, 2, 5, 10, 20, 30, 45, 60, 80, 100: hundredths of a budget.
+# The paper's T counts hundredths of a budget, and its panels are at T = 0, 2, 30 and 60.
 budget:
   steps: 300
   checkpoints: ${scaled:[0,6,90,180],[0,3,6,15,30,60,90,135,180,240]}
 budgets:
   kkl:
     steps: 100
-    checkpoints: ${scaled:[0,2,30,60],[0,1,2,5,10,20,30,45,60,80]}
+    checkpoints: ${scaled:[0,2,30,60,64],[0,1,2,5,10,20,30,40,50,60,64,80]} # theirs stopped at 64
   svgd:
-    steps: 1000
-    checkpoints: ${scaled:[0,20,300,600],[0,10,20,50,100,200,300,450,600,800]}
+    steps: 500
+    checkpoints: ${scaled:[0,10,150,300],[0,5,10,25,50,100,150,225,300,400]}
   kale:
     steps: ${scaled:2000,50000}
     checkpoints: ${scaled:[0,40,600,1200],[0,10,500,1000,2500,5000,10000,15000,22500,30000,40000]}

@@ -16,8 +16,8 @@ methods:
   kkl_our_lbfgs:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}
 seeds: ${scaled:3,20}
-budget: {steps: 300, checkpoints: [0, 1, 3, 10, 30, 60, 100, 200]}
+budget: {steps: 300, checkpoints: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 30, 60, 100, 200]}
 budgets:
-  kkl: {steps: 100, checkpoints: [0, 1, 3, 10, 30, 60]}
+  kkl: {steps: 100, checkpoints: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 30, 60]}
 metrics: [w2_fitted]
 snapshot_seeds: 0
