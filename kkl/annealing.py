@@ -18,11 +18,13 @@ from kkl.kernels import Periodic
 # The spacing is that of at most this many points. A Gram matrix's rank grows as the bandwidth
 # shrinks, so this bounds the cost of the last stage however large the clouds are.
 RESOLVED_POINTS = 256
+# In extents. At 1, tight clusters already trap particles in the wrong shares.
+FIRST = 2.0
 # One stage must leave the particles within reach of the next one's kernel.
 LARGEST_RATIO = 3.0
 # The shares of the evaluations before and after the middle stage. Narrow kernels cost the most
 # and converge the fastest.
-APPROACH, REFINEMENT = 0.2, 0.2
+APPROACH, REFINEMENT = 0.3, 0.2
 
 
 class Stage(NamedTuple):
@@ -37,9 +39,9 @@ class Annealed:
     """Run `method` in stages, each in a smaller unit of length than the one before.
 
     A wide kernel reaches the target from afar but cannot tell its parts apart. A narrow one
-    sees detail but not where mass is missing. So the unit falls from the clouds' extent to
-    `middle` × the target's spread, where most evaluations go into sharing out the mass, and on
-    to `last` × the spacing of its points.
+    sees detail but not where mass is missing. So the unit falls from twice the clouds' extent
+    to `middle` × the target's spread, where half the evaluations go into sharing out the mass,
+    and on to `last` × the spacing of its points.
 
     Every length in `method` is read in the stage's unit. So give its kernel a bandwidth of 1,
     and its step size, noise or ε then shrink in proportion.
@@ -70,7 +72,7 @@ class Annealed:
 
     def stages(self, x: Tensor, target: Target) -> list[Stage]:
         """The schedule for these clouds."""
-        first = extent(x, target)
+        first = FIRST * extent(x, target)
         middle = min(self.middle * target.spread, first) or first
         last = min(self.last * spacing(target, min(len(x), RESOLVED_POINTS)), middle)
         before, after = _ladder(first, middle)[:-1], _ladder(middle, last)[1:]

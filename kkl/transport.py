@@ -118,6 +118,8 @@ def _choose(
                 f"got divergence={divergence!r}, optimiser={optimiser!r}, method={method!r}"
             )
         return method
+    if isinstance(divergence, Descent | Annealed):
+        raise InputError(f"a whole method goes in method=, got divergence={divergence!r}")
     if divergence is not None:
         return Descent(divergence, optimiser or LBFGS())
     if optimiser is not None:

@@ -57,16 +57,14 @@ def draw(results: Results, page: Page) -> None:
             page.figure(f"curves_{effort}", figure, f"W₂ against {effort}. {curves.CAPTION}")
     for case in flows.cases:
         draw_particles(flows, case, page, f"_{case.title}")
-    caption = (
-        "Each method's settings, and why its runs stopped or were skipped (with their number)."
-    )
+    caption = "Each method's settings, and why its runs stopped or were skipped (how many)."
     page.table("settings", settings_table(flows), caption)
 
 
 def _label(series: Series) -> str:
     ran = (series.final["status"] != "skipped").any()
     untuned = ran and series.method != FLOOR and not series.settings["tuned"]
-    return series.style.label + ", untuned" * untuned
+    return f"{series.style.label}, untuned" if untuned else series.style.label
 
 
 def _overview(flows: Flows) -> pd.DataFrame:

@@ -29,7 +29,7 @@ def draw(results: Results, page: Page) -> None:
         page.figure(
             "candidates",
             _candidates(trials),
-            "The mean W₂ of every usable setting. A tight row is a method that needs little tuning.",
+            "The mean W₂ of every usable setting. A method whose row is tight needs no tuning.",
         )
 
 
