@@ -41,10 +41,14 @@ class Section:
     @property
     def origin(self) -> str:
         scale, commit = (self.provenance.get(key) for key in ("scale", "commit"))
+        processors = (
+            one.get("gpu") or one.get("cpu") for one in self.provenance.get("hardware", [])
+        )
+        machines = " and ".join(sorted(set(map(str, processors))))
         facts = [
             scale and f"Scale: {scale}.",
-            self.time and f"CPU time: {self.time}.",
-            commit and f"Commit: {commit}.",
+            self.time and f"CPU time: {self.time}{' on ' * bool(machines)}{machines}.",
+            commit and re.sub("([0-9a-f]{10})[0-9a-f]+", r"\1", f"Commit: {commit}."),
         ]
         return " ".join(filter(None, facts))
 
