@@ -60,6 +60,10 @@ def _dispatch(arguments: argparse.Namespace, overrides: list[str]) -> int:
     user_conf = arguments.config_dir or USER_CONF
     if arguments.config_dir and not user_conf.is_dir():
         raise InputError(f"--config-dir must be a folder, got {user_conf}")
+    if overrides:
+        from kkl.reproduce.config import quote_folder
+
+        overrides = [quote_folder(text) for text in overrides]
     overrides += ["dry_run=true"] * getattr(arguments, "dry_run", False)
     match arguments.command:
         case "list":

@@ -21,7 +21,7 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
-from kkl.errors import InputError
+from kkl.errors import InputError, is_number
 from kkl.reproduce.catalogue import GROUPS, USER_CONF, options, require_unambiguous
 from kkl.reproduce.cells import Spec, walk
 from kkl.reproduce.validation import unknown
@@ -49,7 +49,8 @@ def compose_experiment(
     """The root config with an experiment's keys, after the overrides.
 
     `method=`, `problem=` and `pair=` choose among the experiment's `methods`, `problems` and
-    `pairs`; a `+` adds to them and a `~` takes away. `kernel=` replaces every kernel.
+    `pairs`; a `+` adds to them and a `~` takes away. `kernel=` replaces every kernel, and keeps
+    its bandwidth if that is a number.
     """
     if name not in options("experiment", user_conf):
         raise unknown("experiment", name, options("experiment", user_conf))
@@ -87,8 +88,9 @@ def compose_experiment(
         }
     if kernel is not None:
         for holder in _kernel_holders(config):
-            shared = {"bandwidth"} & holder["kernel"].keys() & kernel.keys()
-            holder["kernel"] = kernel | {key: holder["kernel"][key] for key in shared}
+            bandwidth = holder["kernel"].get("bandwidth")
+            keeps = is_number(bandwidth) and "bandwidth" in kernel
+            holder["kernel"] = kernel | ({"bandwidth": bandwidth} if keeps else {})
     return config
 
 
@@ -120,6 +122,14 @@ def _side_by_side(override: Override) -> Override:
         return _parse(
             f"{override.get_key_element()}=[{','.join(override.sweep_string_iterator())}]"
         )
+    return override
+
+
+def quote_folder(override: str) -> str:
+    """Let `out=` and `cache=` take any path. Hydra's grammar rejects accents and brackets."""
+    key, _, path = override.partition("=")
+    if key in ("out", "cache") and path not in ("", "null") and path[0] not in "'\"":
+        return f"{key}={_quote(Path(path).expanduser())}"
     return override
 
 

@@ -41,7 +41,7 @@ def reproduce(overrides: Sequence[str], user_conf: Path) -> int:
     valid = ["experiments", "scale", "device", *field_names(Settings)]
     for key in map(config.key_of, own):
         if key not in valid:
-            raise unknown("key of `kkl reproduce`", key, valid)
+            raise unknown("key", key, valid)
     selection = [text for text in own if config.key_of(text) == "experiments"]
     names = validate(Reproduction, config.compose("reproduce", selection, user_conf)).experiments
     if not names:

@@ -1,3 +1,3 @@
-# The periodic kernel, for angles.
+# The periodic kernel, for coordinates of period 1.
 _target_: kkl.Periodic
-bandwidth: median
+bandwidth: 1.0

@@ -1,0 +1,3 @@
+# The Cauchy kernel.
+_target_: my_research.Cauchy
+bandwidth: median
