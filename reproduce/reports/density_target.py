@@ -9,11 +9,15 @@ from kkl.reproduce.store import Results
 
 
 def draw(results: Results, page: Page) -> None:
-    flows.draw(results, page)
+    runs = Flows(results)
+    if results.rows["cell"].is_unique:  # only final scores, as in tuning
+        flows.draw_summary(runs, page)
+    else:
+        flows.draw(results, page)
     if "effective_sample_size" in results.rows:
         page.table(
             "weights",
-            pd.DataFrame(_effective_sizes(Flows(results))),
+            pd.DataFrame(_effective_sizes(runs)),
             "The effective sample size of the importance-weighted points, over seeds. SVGD uses "
             "the exact score and none of these points. Drawing them is not in any method's time.",
             main=True,
@@ -27,7 +31,7 @@ def _effective_sizes(runs: Flows) -> list[dict[str, object]]:
         sizes = final.groupby("seed")["effective_sample_size"].first().dropna()
         lines.append(
             {
-                "problem": case.title,
+                "problem": case.settings["problem"],
                 "draws": case.settings.get("m"),
                 "median effective size": sizes.median(),
                 "smallest": sizes.min(),
