@@ -29,6 +29,7 @@ REPORTS = [
     "flow_scaling",
     "kernel_limit",
     "sample_bound",
+    "speed",
 ]
 
 
