@@ -1,8 +1,8 @@
 # KKL, MMD and SVGD flow to the paper's three rings, like for like.
 #
 # The paper's: the problem, and KKL's α, bandwidth and use of L-BFGS.
-# Ours: one budget of evaluations for all, many seeds, L-BFGS for MMD too, and the baselines'
-# settings, which did best on seeds 100 to 102 (docs/experiments.md has the grids).
+# Ours: one budget for all, the seeds, L-BFGS for MMD too, and the baselines' settings, which are
+# the best of baseline_tuning.
 defaults:
   - /flow_experiment
   - /problem@problems.three_rings: three_rings
@@ -14,7 +14,10 @@ methods:
   kkl:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}
   mmd:
-    divergence: {kernel: {bandwidth: 0.4}}
+    divergence: {kernel: {bandwidth: 0.2}}
+  svgd: {kernel: {bandwidth: 0.1}, step_size: 0.05, tempering_steps: 350}
 seeds: ${scaled:3,10}
-budget: {evaluations: '${scaled:500,1000}', checkpoints: '${scaled:6,9}'}
+budget:
+  evaluations: 500
+  checkpoints: ${scaled:[1,7,40,150],[1,3,7,15,40,80,150,300]}
 metrics: [w2, w2_fitted, energy]
