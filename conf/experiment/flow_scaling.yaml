@@ -1,7 +1,7 @@
 # The flows' final W₂ and KKL_α over n × α, beside MMD, SVGD and a true sample, with fitted rates.
 #
 # The paper has no such experiment. Each method has its settings from three_rings and mixture,
-# chosen at n = 240 and kept for every n.
+# chosen at n = 240 with 500 evaluations and kept for every n.
 defaults:
   - /flow_experiment
   - /problem@problems.three_rings: three_rings
@@ -11,16 +11,21 @@ defaults:
   - /method@methods.svgd: svgd
   - _self_
 _target_: kkl.reproduce.experiments.flow_scaling.FlowScaling
+methods:
+  svgd:
+    tempering_steps: ${scaled:28,210} # 0.7 of the budget, as there
 settings:
   three_rings:
     kkl: {bandwidth: 0.4}
-    mmd: {bandwidth: 0.4}
+    mmd: {bandwidth: 0.2}
+    svgd: {bandwidth: 0.1, step_size: 0.05}
   mixture:
-    kkl: {bandwidth: 0.5}
-    mmd: {bandwidth: 0.5}
+    kkl: {bandwidth: 1.5}
+    mmd: {bandwidth: 2.0}
+    svgd: {bandwidth: 0.15, step_size: 0.2}
 n: ${scaled:[30,60],[30,60,120,240,480]}
 alpha: [0.001, 0.01, 0.1]
 score_alphas: [0.001, 0.01, 0.1]
 score_kernel: {_target_: kkl.Gaussian, bandwidth: 0.4}
-seeds: ${scaled:2,5}
+seeds: ${scaled:2,4}
 budget: {evaluations: '${scaled:40,300}', checkpoints: 0}
