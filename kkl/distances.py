@@ -16,14 +16,15 @@ _HARMLESS_SPREAD = 1e3
 _MEDIAN_SAMPLE = 1024
 
 
-def squared_distances(x: Tensor, y: Tensor) -> Tensor:
-    """|x_i − y_j|² as a new (n, m) tensor, each entry accurate relative to its own size."""
+def squared_distances(x: Tensor, y: Tensor, scale: float = 1.0) -> Tensor:
+    """scale · |x_i − y_j|² as a new (n, m) tensor, each entry accurate relative to its own size."""
     if x.shape[1] <= _FEW_COORDINATES:
         rows, columns = x.T.unsqueeze(2), y.T.contiguous()
-        total = (rows[0] - columns[0]).square_()
+        difference = rows[0] - columns[0]
+        total = torch.addcmul(x.new_zeros(()), difference, difference, value=scale)
         for axis in range(1, x.shape[1]):
             difference = rows[axis] - columns[axis]
-            total.addcmul_(difference, difference)
+            total.addcmul_(difference, difference, value=scale)
         return total
     centre = x.detach().mean(0)
     u, v = x - centre, y - centre
@@ -31,9 +32,10 @@ def squared_distances(x: Tensor, y: Tensor) -> Tensor:
     total = torch.addmm(norms, u, v.T, alpha=-2)
     i, j = (total < norms.div_(_HARMLESS_CANCELLATION)).nonzero(as_tuple=True)
     if len(i) * x.shape[1] > 2 * total.numel():
-        return torch.cdist(x, y, compute_mode="donot_use_mm_for_euclid_dist").square()
-    total[i, j] = (x[i] - y[j]).square().sum(1)
-    return total
+        total = torch.cdist(x, y, compute_mode="donot_use_mm_for_euclid_dist").square()
+    else:
+        total[i, j] = (x[i] - y[j]).square().sum(1)
+    return total.mul_(scale)
 
 
 def weighted_differences(

@@ -10,7 +10,7 @@ from kkl.clouds import Cloud
 from kkl.distances import spread_sample
 from kkl.features import Basis, residuals, select_landmarks
 from kkl.kernels import Kernel
-from kkl.linalg import solve_lower
+from kkl.linalg import Spectrum, solve_lower
 
 # Up to this many points in all, features are computed once and kept.
 _KEPT_POINTS = 8192
@@ -26,17 +26,26 @@ class Embedding:
     """A cloud with its covariance Σ a_i f(x_i) f(x_i)ᵀ."""
 
     basis: Basis
-    points: Tensor
+    cloud: Cloud
     covariance: Tensor
     kept_features: Tensor | None = None
+
+    def spectrum(self) -> Spectrum:
+        """The covariance's spectrum. Some of its null space may be left out."""
+        features = self.kept_features
+        if features is not None and 2 * features.shape[1] < len(features):
+            root = features * self.cloud.weights.sqrt()
+            vectors, roots, _ = torch.linalg.svd(root, full_matrices=False)
+            return Spectrum(roots.square(), vectors)
+        return Spectrum(*torch.linalg.eigh(self.covariance))
 
     def quadratic_form(self, operator: Tensor) -> tuple[Tensor, Tensor]:
         """The gradient, (n, d), and the value, (n,), of f(z)ᵀ A f(z) at the cloud's points."""
         kernel, landmarks, factor = self.basis
         to_coefficients = self.basis.on_landmarks(operator)
-        gradient, value = torch.empty_like(self.points), self.points.new_empty(len(self.points))
-        for chunk in _chunks(self.points, self.basis):
-            points = self.points[chunk]
+        gradient, value = map(torch.empty_like, self.cloud)
+        for chunk in _chunks(self.cloud.points, self.basis):
+            points = self.cloud.points[chunk]
             gram = kernel.gram(landmarks, points)
             if self.kept_features is None:
                 features = solve_lower(factor, gram.clone())
@@ -76,7 +85,7 @@ def embed(
         return None
     basis, features = selection
     return [
-        Embedding(basis, cloud.points, _covariance(own, cloud.weights), own)
+        Embedding(basis, cloud, _covariance(own, cloud.weights), own)
         for cloud, own in zip(clouds, features.split(sizes, dim=1), strict=True)
     ]
 
@@ -122,7 +131,7 @@ def _accumulate(cloud: Cloud, basis: Basis) -> tuple[Embedding, Tensor]:
         features = basis.features(cloud.points[chunk])
         missed[chunk] = residuals(features)
         covariance += _covariance(features, cloud.weights[chunk])
-    return Embedding(basis, cloud.points, covariance), missed
+    return Embedding(basis, cloud, covariance), missed
 
 
 def _covariance(features: Tensor, weights: Tensor) -> Tensor:

@@ -86,12 +86,12 @@ class RadialKernel(Kernel):
         """k as a function of s, with profile(0) = 1."""
 
     def gram(self, x: Tensor, y: Tensor) -> Tensor:
-        return self.profile(distances.squared_distances(x, y).mul_(self.sigma**-2))
+        return self.profile(distances.squared_distances(x, y, self.sigma**-2))
 
     def slope(self, x: Tensor, y: Tensor, gram: Tensor) -> Tensor:
         """−2 dk/ds at each pair, so that ∇k(x, y) = −slope · (x − y)/σ². It is 0 at a kink."""
         with torch.inference_mode(False), torch.enable_grad():
-            s = (distances.squared_distances(x, y).detach() * self.sigma**-2).requires_grad_()
+            s = distances.squared_distances(x, y, self.sigma**-2).detach().requires_grad_()
             (derivative,) = torch.autograd.grad(self.profile(s.clone()).sum(), s)
         return derivative.mul(-2).masked_fill_(s == 0, 0)
 
@@ -124,7 +124,7 @@ class Laplace(RadialKernel):
         return s.sqrt().neg().clamp_(min=_LOG_NEGLIGIBLE).exp_()
 
     def slope(self, x: Tensor, y: Tensor, gram: Tensor) -> Tensor:
-        radii = distances.squared_distances(x, y).sqrt_().div_(self.sigma)
+        radii = distances.squared_distances(x, y, self.sigma**-2).sqrt_()
         return (gram / radii).masked_fill_(radii == 0, 0)
 
 

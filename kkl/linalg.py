@@ -57,16 +57,6 @@ def graded_spectrum(matrix: Tensor) -> Spectrum:
     return Spectrum(values, vectors)
 
 
-def range_spectrum(matrix: Tensor, negligible: float) -> Spectrum:
-    """`graded_spectrum` without the null space, which is cheaper where that is large."""
-    order, factor = pivoted_cholesky(matrix, negligible)
-    if factor.shape[1] > 0.75 * len(matrix):
-        return graded_spectrum(matrix)
-    span = torch.linalg.qr(factor).Q[order.argsort()]
-    values, rotation = graded_spectrum(span.T @ (matrix @ span))
-    return Spectrum(values, span @ rotation)
-
-
 def log_differences(values: Tensor) -> Tensor:
     """(log e_j − log e_k)/(e_j − e_k) for positive e, and 1/e_j where the two are equal."""
     gaps = (values[:, None] - values).abs_()

@@ -12,7 +12,7 @@ from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Wanted
 from kkl.embedding import Embedding, embed
 from kkl.errors import InputError
-from kkl.feature_form import FeatureForm, source_spectrum
+from kkl.feature_form import FeatureForm
 from kkl.features import EXACT_RESIDUAL
 from kkl.kernels import Kernel
 from kkl.memory import available_memory, fits
@@ -60,7 +60,7 @@ class Solver:
         only_low_rank = by_resolvent or self._closed_form_serves(smallest)
         if pair := self._embed(p, q, smallest, only_low_rank=only_low_rank):
             source, target = (embedding.covariance for embedding in pair)
-            own = source_spectrum(source)
+            own = pair[0].spectrum()
             return [FeatureForm(source, own, target, alpha, alpha).value for alpha in alphas]
         if by_resolvent:
             return list(resolvent_path(p, q, self.kernel, alphas, self.tolerance))
@@ -130,7 +130,7 @@ def _by_features(
     wanted: Wanted,
 ) -> Evaluation:
     """The feature form for the target covariance `q`. A sketch has no `target` points to move."""
-    form = FeatureForm(source.covariance, source_spectrum(source.covariance), q, alpha, dominance)
+    form = FeatureForm(source.covariance, source.spectrum(), q, alpha, dominance)
     result = Evaluation(form.value)
     if wanted.x_gradient or wanted.x_variation:
         result = Evaluation(form.value, *source.quadratic_form(form.x_operator()))

@@ -10,7 +10,7 @@ from kkl.distances import spread_sample
 from kkl.embedding import embed
 from kkl.features import EXACT_RESIDUAL, Basis, select_landmarks
 from kkl.kernels import Kernel
-from kkl.linalg import range_spectrum, solve_lower
+from kkl.linalg import graded_spectrum, solve_lower
 
 _MAX_RANK = 1024
 _HALO_POINTS = 3 * _MAX_RANK
@@ -51,7 +51,7 @@ def sketch_target(y: Cloud, kernel: Kernel) -> TargetSketch | None:
     if together is None:
         return None
     target = together[0]
-    values, vectors = range_spectrum(target.covariance, 1e-22)
+    values, vectors = graded_spectrum(target.covariance)
     coefficients = target.basis.on_landmarks(vectors * values.clamp(min=0).sqrt())
     skeleton = as_cloud(torch.cat([own, sample[: 2 * len(own)]]))
     return TargetSketch(target.basis.landmarks, coefficients, skeleton)
