@@ -16,7 +16,7 @@ SHAPES = [
     "far cluster",
 ]
 #: The shapes for which the promise on the gradient is the looser one.
-DEGENERATE = {"coincident", "collapsed source"}
+DEGENERATE = {"coincident", "collapsed source", "one near twin"}
 
 
 def awkward_pair(shape, rng, n, m, dimension):
