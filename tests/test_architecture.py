@@ -1,0 +1,56 @@
+"""Imports run one way, reproduce → baselines → kkl, and the wheel misses no package."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+HARNESS_LIBRARIES = ("hydra", "omegaconf", "pandas", "matplotlib", "seaborn", "kkl.reproduce")
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def importers(folder, libraries):
+    files = sorted((ROOT / folder).glob("*.py" if folder == "kkl" else "**/*.py"))
+    assert files
+    prefixes = tuple(f"{library}." for library in libraries)
+    return [f.name for f in files if any(f"{name}.".startswith(prefixes) for name in imports(f))]
+
+
+@pytest.mark.parametrize(
+    ("folder", "forbidden"),
+    [("kkl", (*HARNESS_LIBRARIES, "ot", "kkl.baselines")), ("baselines", HARNESS_LIBRARIES)],
+)
+def test_imports_run_one_way(folder, forbidden):
+    assert importers(folder, forbidden) == []
+
+
+def test_one_module_talks_to_hydra():
+    assert importers("reproduce", ["hydra"]) == ["config.py"]
+
+
+def test_the_library_loads_nothing_of_the_harness():
+    code = "import sys; from kkl import *; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "kkl.kernel_kl" in loaded
+    assert not {*HARNESS_LIBRARIES, "ot"} & set(loaded)
+
+
+def test_every_package_is_listed_for_the_wheel():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    found = {
+        ".".join(("kkl", *file.parent.relative_to(ROOT).parts))
+        for folder in ("baselines", "conf", "reproduce")
+        for file in (ROOT / folder).rglob("*.py")
+    }
+    assert {"kkl", *found} == set(settings["tool"]["setuptools"]["packages"])
