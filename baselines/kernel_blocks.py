@@ -31,7 +31,7 @@ class KernelBlock:
         values = (gram @ charges.weights)[None]
         if not charges.gradient:
             return values
-        gradient = self.kernel.pull_back(at, sources, gram, charges.weights.expand_as(gram))
+        gradient = self.kernel.pull_back(at, sources, gram, charges.weights)
         return torch.cat([values, gradient.T])
 
 
