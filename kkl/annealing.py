@@ -15,9 +15,9 @@ from kkl.errors import InputError, require_count, require_positive
 from kkl.flows import Method, State, Target, extent
 from kkl.kernels import Periodic
 
-# The spacing is that of at most this many points. A Gram matrix's rank grows as the bandwidth
-# shrinks, so this bounds the cost of the last stage however large the clouds are.
-RESOLVED_POINTS = 256
+# A kernel as narrow as the spacing has a Gram matrix of full rank, whose cost is cubic. So beyond
+# SMALL_PROBLEM points in all, the schedule ends at the spacing of RESOLVED_POINTS points.
+SMALL_PROBLEM, RESOLVED_POINTS = 600, 32
 # In extents. At 1, tight clusters already trap particles in the wrong shares.
 FIRST = 2.0
 # One stage must leave the particles within reach of the next one's kernel.
@@ -74,7 +74,9 @@ class Annealed:
         """The schedule for these clouds."""
         first = FIRST * extent(x, target)
         middle = min(self.middle * target.spread, first) or first
-        last = min(self.last * spacing(target, min(len(x), RESOLVED_POINTS)), middle)
+        is_small = len(x) + len(target.points) <= SMALL_PROBLEM
+        count = len(x) if is_small else min(len(x), RESOLVED_POINTS)
+        last = min(self.last * spacing(target, count), middle)
         before, after = _ladder(first, middle)[:-1], _ladder(middle, last)[1:]
         ends = [
             *np.linspace(0, APPROACH, len(before) + 1)[1:],

@@ -82,7 +82,7 @@ class Run:
         if farthest > self._limit:
             return f"a particle ran {farthest:.3g} away from the target"
         if math.isinf(state.objective):
-            return "the objective is infinite"
+            return "the objective is not finite"
         if not math.isfinite(state.gradient_norm):
             return "the gradient is not finite"
         return ""

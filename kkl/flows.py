@@ -117,6 +117,8 @@ class Descent:
                 x, value, gradient, evaluations = next(iterates)
             except StopIteration as stop:
                 return str(stop.value)
+            # In a state, NaN would mean that the method has no objective.
+            value = math.inf if math.isnan(value) else value
             yield State(next(steps), x, value, rms_norm(gradient), evaluations)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from kkl.errors import InputError
 from kkl.optimisers import LBFGS
+from kkl.reproduce.cache import digest
 from kkl.reproduce.cells import Spec
 from kkl.reproduce.parameters import has_parameter, with_parameters
 
@@ -62,12 +63,17 @@ def configure(method: Spec, setting: Setting) -> Spec:
     return with_parameters(method, {**setting, **optimiser})
 
 
-def read_tuned(path: Path) -> Mapping[tuple[str, str], Setting]:
-    """The setting of each (problem, method) in a tuned.csv, which the tuning's report writes."""
+def version(method: Spec) -> str:
+    """A short hash of a method's config, so that a setting goes only to what it was tuned on."""
+    return "v" + digest(method)[:6]
+
+
+def read_tuned(path: Path) -> Mapping[tuple[str, str, str], Setting]:
+    """The settings in a tuned.csv, by problem, method and the method's `version`."""
     try:
         table = pd.read_csv(path, dtype=str, keep_default_na=False)
-        lines = table[["problem", "method", "setting"]].itertuples(index=False)
-        return {(problem, method): dict(json.loads(text)) for problem, method, text in lines}
+        lines = table[["problem", "method", "version", "setting"]].itertuples(index=False)
+        return {(*key,): dict(json.loads(text)) for *key, text in lines}
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"tuned must be the tuned.csv of `kkl run experiment=tuning`, got {path}: {error}"

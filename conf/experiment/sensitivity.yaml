@@ -2,7 +2,6 @@
 defaults:
   - /flow_experiment
   - /problem@problems.three_rings: three_rings
-  - /problem@problems.few_particles: few_particles
   - /method@methods.kkl: kkl
   - /method@methods.kkl_annealed: kkl_annealed
   - /method@methods.mmd: mmd
@@ -10,7 +9,6 @@ defaults:
 _target_: kkl.reproduce.experiments.leaderboard.Sensitivity
 problems:
   three_rings: {n: '${scaled:30,60}'}
-  few_particles: {n: '${scaled:10,20}', m: '${scaled:60,120}'}
 methods:
   kkl_annealed: {evaluations: '${budget.evaluations}'}
 grids:

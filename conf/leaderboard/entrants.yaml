@@ -24,9 +24,9 @@ defaults:
 # The rings have the paper's size. The other sizes are ours, and keep the whole to about an hour.
 problems:
   three_rings: {n: '${scaled:30,240}'}
-  blurred_rings: {n: '${scaled:30,75}'}
-  heart_to_spiral: {n: '${scaled:30,75}'}
-  unequal_mixture: {n: '${scaled:30,75}'}
-  mixture_10d: {n: '${scaled:30,75}'}
-  few_particles: {n: '${scaled:10,20}', m: '${scaled:60,300}'}
+  blurred_rings: {n: '${scaled:30,60}'}
+  heart_to_spiral: {n: '${scaled:30,60}'}
+  unequal_mixture: {n: '${scaled:30,60}'}
+  mixture_10d: {n: '${scaled:30,60}'}
+  few_particles: {n: '${scaled:10,16}', m: '${scaled:60,160}'}
 budget: {steps: null, evaluations: '${scaled:100,500}'}

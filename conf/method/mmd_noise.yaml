@@ -1,6 +1,6 @@
 # MMD with noise injection and a fixed step; set for data of unit scale.
 _target_: kkl.baselines.NoisyMMD
 kernel: {_target_: kkl.Gaussian, bandwidth: 0.3}
-step_size: 0.09
+step_size: 0.045
 noise: 0.3
-noise_steps: 300
+noise_steps: 350

@@ -19,7 +19,7 @@ from kkl.reproduce.config import build
 from kkl.reproduce.experiments.flows import FlowExperiment, flow_cell
 from kkl.reproduce.parameters import with_parameters
 from kkl.reproduce.runner import Budget
-from kkl.reproduce.search import Search, Setting, accepts, configure, read_tuned
+from kkl.reproduce.search import Search, Setting, accepts, configure, read_tuned, version
 
 TUNED = BUILT_IN / "leaderboard" / "tuned.csv"
 # Tuning takes the seeds from here on and the leaderboard those below, so they never share one.
@@ -59,7 +59,7 @@ class Tuning:
             for name, spec in self.methods.items():
                 for setting in self._candidates(name, length):
                     method = (name, configure(_paced(spec, budget), setting))
-                    labels = {"setting": json.dumps(setting)}
+                    labels = {"setting": json.dumps(setting), "version": version(spec)}
                     for seed in dict.fromkeys(self.seeds):
                         yield flow_cell(
                             problem, method, seed, budget, ["w2"], 0, self.device, labels
@@ -96,7 +96,8 @@ class Tuning:
 class Leaderboard(FlowExperiment):
     """A flow experiment in which each method has, on each problem, the setting tuned there.
 
-    A method that was never tuned runs as its file says, and its rows have `tuned` false.
+    A method that was never tuned, or whose config has changed since, runs as its config says,
+    and its rows have `tuned` false.
 
     Args:
         tuned: a tuned.csv, whose lines add to or replace the built-in ones.
@@ -126,13 +127,20 @@ class Leaderboard(FlowExperiment):
         tuned = {**read_tuned(TUNED), **(read_tuned(Path(self.tuned)) if self.tuned else {})}
         shared = {option.name: getattr(self, option.name) for option in fields(FlowExperiment)}
         for problem, spec in self.problems.items():
+            settings = {
+                name: tuned[key]
+                for name, method in self.methods.items()
+                if (key := (problem, name, version(method))) in tuned
+            }
             methods = {
-                name: configure(_paced(method, self.budget), tuned.get((problem, name), {}))
+                name: configure(_paced(method, self.budget), settings.get(name, {}))
                 for name, method in self.methods.items()
             }
             alone = FlowExperiment(**shared | {"problems": {problem: spec}, "methods": methods})
             for cell in alone.cells():
-                is_tuned = (problem, cell.labels["method"]) in tuned
+                name = cell.labels["method"]
+                # An override such as alpha=0.1 is applied on top of the setting, and undoes it.
+                is_tuned = name in settings and cell.arguments["method"] == methods[name]
                 yield replace(cell, labels={**cell.labels, "tuned": is_tuned})
 
 

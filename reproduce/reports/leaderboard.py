@@ -41,7 +41,8 @@ def draw(results: Results, page: Page) -> None:
             "verdicts",
             pd.DataFrame(duels),
             "The best KKL flow against the best other flow, from the same points. The verdict is "
-            "a two-sided sign test over seeds at 5%: it says who is ahead, not by how much.",
+            "a two-sided sign test over seeds at 5%: it says who is ahead, not by how much. "
+            "At equal time is at KKL's last checkpoint within the rival's median time.",
             main=True,
         )
     page.text(RULES)

@@ -71,6 +71,7 @@ def duel(case: Case) -> dict[str, Any] | None:
     gaps = (mine - theirs).dropna()
     won, lost = int((gaps < 0).sum()), int((gaps > 0).sum())
     p = stats.binomtest(won, won + lost).pvalue if won + lost else 1.0
+    seconds = rival.final["seconds"].median()
     return {
         "problem": case.title,
         "best KKL": ours.style.label,
@@ -80,7 +81,8 @@ def duel(case: Case) -> dict[str, Any] | None:
         "seeds won": f"{won} of {len(gaps)}",
         "p": p,
         "verdict": "undecided" if p > LEVEL else "KKL wins" if won > lost else "KKL loses",
-        "time, KKL ÷ rival": ours.final["seconds"].median() / rival.final["seconds"].median(),
+        "time, KKL ÷ rival": ours.final["seconds"].median() / seconds,
+        "KKL's W₂ at equal time": np.median(w2_at(ours, seconds)),
     }
 
 

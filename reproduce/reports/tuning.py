@@ -21,7 +21,8 @@ def draw(results: Results, page: Page) -> None:
         _chosen(trials),
         "The setting with the lowest mean W₂ over the tuning seeds. A setting is unusable if it "
         "diverged or failed on a seed. Lengths are in the data's units, and in each stage's for "
-        "an annealed method. A step size means a fixed step in place of L-BFGS. Give this "
+        "an annealed method. A step size means a fixed step in place of L-BFGS. The version "
+        "is a hash of the method's config. Give this "
         "table's CSV to the leaderboard as tuned=PATH.",
         main=True,
     )
@@ -34,12 +35,10 @@ def draw(results: Results, page: Page) -> None:
 
 
 def _chosen(trials: pd.DataFrame) -> pd.DataFrame:
-    lines = [
-        (problem, method, best.setting, best.mean_w2, len(own), np.isinf(own["mean_w2"]).sum())
-        for (problem, method), own in trials.groupby(["problem", "method"], sort=False)
-        for best in own[own["chosen"].eq(True)].itertuples()
-    ]
-    return pd.DataFrame(lines, columns=["problem", "method", "setting", "W₂", "tried", "unusable"])
+    unusable = np.isinf(trials["mean_w2"]).groupby([trials["problem"], trials["method"]])
+    counted = trials.assign(tried=unusable.transform("size"), unusable=unusable.transform("sum"))
+    columns = ["problem", "method", "setting", "mean_w2", "tried", "unusable", "version"]
+    return counted.loc[counted["chosen"].eq(True), columns].rename(columns={"mean_w2": "W₂"})
 
 
 def _candidates(trials: pd.DataFrame) -> Figure:

@@ -49,7 +49,7 @@ def test_a_method_that_stops_gives_the_reason():
         (math.nan, 1.0, 1.0, "particle is not finite"),
         (math.inf, 1.0, 1.0, "particle is not finite"),
         (1e6, 1.0, 1.0, "away from the target"),
-        (0.0, math.inf, 1.0, "objective is infinite"),
+        (0.0, math.inf, 1.0, "objective is not finite"),
         (0.0, 1.0, math.nan, "gradient is not finite"),
     ],
 )
@@ -69,6 +69,12 @@ def test_a_step_that_overflows_is_a_diverged_run_and_not_bad_input():
     method = Descent(lambda x, y: 1e10 * x.square().sum(), FixedStep(1e300))
     run = Run(method, X, TARGET, steps=5)
     assert len(list(run)) == 1
+    assert run.status == "diverged"
+
+
+def test_an_objective_that_is_nan_has_diverged_even_if_its_gradient_is_finite():
+    run = Run(Descent(lambda x, y: x.sum() + math.nan), X, TARGET, steps=5)
+    assert list(run) == []
     assert run.status == "diverged"
 
 
