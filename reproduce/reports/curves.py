@@ -85,7 +85,7 @@ def draw_curves(axes: Axes, case: Case, x: str = "step", y: str = "w2") -> None:
     else:
         axes.set_xscale("log")
         axes.autoscale(axis="x")
-    _label_ticks_plainly(axes, narrow=high / low < 30)
+    _label_ticks_plainly(axes, narrow=high / low < 100)
 
 
 def _label_ticks_plainly(axes: Axes, narrow: bool) -> None:

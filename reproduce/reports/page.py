@@ -8,6 +8,7 @@ from typing import Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
+from PIL import Image
 
 from kkl.reproduce.atomic import write_atomically
 from kkl.reproduce.reports.escaping import escape_latex, escape_markdown
@@ -46,10 +47,10 @@ class Page:
 
     def figure(self, name: str, figure: Figure, caption: str, pdf: bool = True) -> None:
         """Write NAME.png and NAME.pdf. The same figure always gives the same bytes."""
-        contents = {"png": _render(figure, "png", {"Software": None})}
+        contents = {"png": _png(figure)}
         if pdf:
             figure.set_layout_engine(None)  # The layout is done, and costs as much as the drawing.
-            contents["pdf"] = _render(figure, "pdf", {"CreationDate": None})
+            contents["pdf"] = _pdf(figure)
         pixels = round(_SCREEN_DPI * figure.get_figwidth())
         self.items.append(Item("figure", caption, self._write(name, contents), pixels=pixels))
 
@@ -59,7 +60,7 @@ class Page:
         texts = {
             "csv": csv_text(frame),
             "md": f"{table.markdown()}\n{escape_markdown(caption)}\n",
-            "tex": f"% {escape_latex(caption)}\n% Needs \\usepackage{{booktabs}}.\n{table.latex()}",
+            "tex": f"% {escape_latex(caption)}\n% Use booktabs and graphicx.\n{table.latex()}",
         }
         files = self._write(name, {suffix: text.encode() for suffix, text in texts.items()})
         self.items.append(Item("table", caption, files, table, main))
@@ -82,7 +83,16 @@ class Page:
         return [f"{stem}.{suffix}" for suffix in contents]
 
 
-def _render(figure: Figure, suffix: str, metadata: dict[str, None]) -> bytes:
+def _png(figure: Figure) -> bytes:
+    """With a palette of 256 colours, which looks the same and takes a third of the bytes."""
+    raw, content = io.BytesIO(), io.BytesIO()
+    figure.savefig(raw, format="png", pil_kwargs={"compress_level": 0})
+    indexed = Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MEDIANCUT)
+    indexed.save(content, "PNG", dpi=(figure.dpi, figure.dpi))
+    return content.getvalue()
+
+
+def _pdf(figure: Figure) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format=suffix, metadata=metadata)
+    figure.savefig(content, format="pdf", metadata={"CreationDate": None})
     return content.getvalue()

@@ -70,10 +70,13 @@ class Stage:
         axes.grid(visible=False)
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0, labelsize=6, labelcolor=REFERENCE)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(4 if axis is axes.xaxis else 3, steps=[1, 2, 5]))
+        place = axes.get_subplotspec()
+        assert place is not None
+        edges = ((axes.xaxis, 4, place.is_last_row()), (axes.yaxis, 3, place.is_first_col()))
+        for axis, ticks, is_outer in edges:
+            axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5]))
             axis.label.set(color=REFERENCE, fontsize=7)
-        axes.label_outer()
+            axis.set_visible(is_outer)  # Ticks, even blank ones, take most of the drawing time.
         target = _dots(axes, len(self.target), TARGET, 1.7 * inches)
         target.set_data(self.target[:, self.across], self.target[:, self.up])
         return _dots(axes, trajectory.particles.shape[1], trajectory.colour, inches)
@@ -131,8 +134,12 @@ def snapshot_figure(stage: Stage, steps: Sequence[int] | None = None) -> Figure:
             axes.set_title(remark, loc="right", fontsize=6.5, pad=2.5, color=INK)
             if hidden := stage.outside(trajectory, frame):
                 corner: dict[str, Any] = {"ha": "right", "fontsize": 5.5, "color": REFERENCE}
-                axes.annotate(hidden, (1, 0), (-2, 2), "axes fraction", "offset points", **corner)
+                axes.annotate(hidden, (1, 0), (0, -6), "axes fraction", "offset points", **corner)
         _name_row(row[0], trajectory)
+    # The last row's counts need room above its ticks.
+    if any(stage.outside(stage.trajectories[-1], frame) for frame in frames[-1]):
+        for axes in panels[-1]:
+            axes.tick_params(axis="x", pad=9)
     return figure
 
 

@@ -18,7 +18,8 @@ from kkl.reproduce.reports.escaping import escape_csv, escape_latex, escape_mark
 MISSING = "–"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # LaTeX wraps only the columns that are given a width: those with a cell longer than this.
-_LONGEST_UNWRAPPED_CELL = 36
+_LONGEST_UNWRAPPED_CELL = 40
+_LATEX_LINE = 95  # Characters.
 # A terminal wraps longer text, but to no fewer characters.
 _LEAST_WRAP = 24
 
@@ -84,18 +85,33 @@ class Table:
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
 
     def latex(self) -> str:
-        """A `tabular` for `\\input`. It needs the package booktabs."""
-        wrapped = [max(map(len, c), default=0) > _LONGEST_UNWRAPPED_CELL for c in self.columns]
-        paragraph = rf"p{{{min(0.3, 0.6 / max(sum(wrapped), 1)):.2f}\linewidth}}"
+        """A `tabular` for `\\input`. It needs booktabs, and with graphicx it shrinks to fit."""
+        lengths = [max(map(len, column), default=0) for column in self.columns]
+        wrapped = [length > _LONGEST_UNWRAPPED_CELL for length in lengths]
+        spare = _LATEX_LINE - sum(n + 3 for n in lengths if n <= _LONGEST_UNWRAPPED_CELL)
+        ems = max(spare // max(sum(wrapped), 1), _LONGEST_UNWRAPPED_CELL) // 2
         layout = "".join(
-            paragraph if wrap else "r" if right else "l"
+            f"p{{{ems}em}}" if wrap else "r" if right else "l"
             for wrap, right in zip(wrapped, self.numeric, strict=True)
         )
-        header, *body = (
-            " & ".join(map(escape_latex, row)) + r" \\" for row in (self.header, *self.cells)
-        )
-        lines = [rf"\begin{{tabular}}{{{layout}}}", r"\toprule", header, r"\midrule", *body]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+
+        def line(row: list[str]) -> str:
+            cells = zip(wrapped, map(escape_latex, row), strict=True)
+            end = r" \tabularnewline" if wrapped[-1] else r" \\"
+            return " & ".join(r"\raggedright " * wrap + cell for wrap, cell in cells) + end
+
+        lines = [
+            r"{\providecommand{\resizebox}[3]{#3}%",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{layout}}}",
+            r"\toprule",
+            line(self.header),
+            r"\midrule",
+            *map(line, self.cells),
+            r"\bottomrule",
+            r"\end{tabular}}}",
+        ]
+        return "\n".join(lines) + "\n"
 
     def print(self, title: str, caption: str = "") -> None:
         # A pipe or a log file has no right edge.
