@@ -148,7 +148,10 @@ def _compute(
         failures = launcher.finish(missing, cache, update)
     logs = [cache.log(key) for key in missing if key not in failures]
     if written := [log for log in logs if log.exists() and log.stat().st_size]:
-        say(f"{len(written)} cells printed or warned, for example in {written[0]}", error=True)
+        say(
+            f"Cells that printed or warned: {len(written)}. See for example {written[0]}",
+            error=True,
+        )
     return failures
 
 
@@ -179,7 +182,7 @@ def _list_problems(
         for cell in point.cells
         if cell.key in failures
     }
-    lines = [f"{len(failed)} cells failed. The same command retries them."] if failed else []
+    lines = [f"Failed cells: {len(failed)}. The same command retries them."] if failed else []
     for key, name in failed.items():
         lines += [f"  {name}", f"    {failures[key]}", f"    log: {cache.log(key)}"]
     for experiment in results:

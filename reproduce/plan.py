@@ -44,7 +44,9 @@ class PlannedCell:
     @classmethod
     def of(cls, cell: Cell, alone: bool) -> "PlannedCell":
         call, labels = Call.of(cell, alone), json.loads(to_json(dict(cell.labels)))
-        return cls(call, labels, call.key(), "c" + digest([call.arguments, labels])[:11])
+        return cls(
+            call, labels, call.key(), "c" + digest([call.function, call.arguments, labels])[:11]
+        )
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from pathlib import Path
 import filelock
 import joblib
 import torch
+from submitit.core.utils import UncompletedJobError
 from threadpoolctl import threadpool_limits
 
 from kkl.errors import InputError
@@ -119,10 +120,18 @@ def _take(key: str, call: Call, queue: Queue, cache: Cache) -> None:
             _require_unchanged(key, call)
             cache.save(key, finished)
         except (Exception, SystemExit) as error:
+            if _is_eviction(error):
+                raise
             traceback.print_exc()
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             failure = kind + " ".join(str(error).split())
     queue.end(key, failure)
+
+
+def _is_eviction(error: BaseException) -> bool:
+    """submitit raises these inside whatever is running when a job is pre-empted or out of time."""
+    in_job = "SUBMITIT_EXECUTOR" in os.environ
+    return in_job and isinstance(error, SystemExit | UncompletedJobError)
 
 
 def _run(call: Call) -> Finished:

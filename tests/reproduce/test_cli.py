@@ -36,6 +36,14 @@ def test_list_shows_the_users_files(capsys):
     assert "The Cauchy kernel." in capsys.readouterr().out
 
 
+def test_the_example_is_usable_from_another_directory(monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    sweep = ["-m", "experiment=moons", "methods.sliced.divergence.directions=8,32"]
+    assert main(["run", "--config-dir", str(EXAMPLE / "conf"), *sweep, "--dry-run"]) == 0
+    assert "8 of 8 cells would run" in capsys.readouterr().out
+
+
 def test_text_cannot_drive_the_terminal(capsys):
     say("\x1b[2J[bold]é")
     assert capsys.readouterr().out == "\\x1b[2J[bold]é\n"
@@ -44,7 +52,7 @@ def test_text_cannot_drive_the_terminal(capsys):
 def test_the_worked_example_runs_in_parallel_and_its_edits_count(tmp_path):
     user = Workspace.create(tmp_path, EXAMPLE)
     command = ["run", "experiment=three_rings", "+method=sliced", "problem=two_moons"]
-    command += ["kernel=cauchy", "n=30", "seeds=1", "budget.evaluations=30"]
+    command += ["kernel=cauchy", "bandwidth=1.5", "n=30", "seeds=1", "budget.evaluations=30"]
     code, output = user.complete(*command, "jobs=2")
     assert code == 0, output
 

@@ -11,7 +11,7 @@ from workspace import Workspace, finish, wait_until
 from kkl.reproduce import load
 
 SWEEP = ("run", "-m", "experiment=toy", "alpha=0.1,0.2", "seeds=4", "draw=false")
-CELLS, CELLS_PER_SEED = 12, 3
+CELLS = 12
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_rows(user, serial_rows, how):
     (user.path / "wait-2").unlink()
     code, output = user.complete(*SWEEP, "jobs=1")
     assert code == 0
-    assert f"{2 * CELLS_PER_SEED} of {CELLS} cells to run" in output
+    assert "8 of 12 cells to run, 4 cached" in output
     pd.testing.assert_frame_equal(user.results().rows, serial_rows)
 
 
@@ -70,18 +70,28 @@ def test_two_commands_share_the_work_and_leave_one_sound_folder(user, serial_row
     pd.testing.assert_frame_equal(user.results().rows, serial_rows)
 
 
-def test_submitit_gives_the_serial_rows(user, serial_rows):
-    code, output = user.complete(*SWEEP, "hydra/launcher=submitit_local", "jobs=2")
+@pytest.mark.parametrize("minutes", [60, 5], ids=["pre-empted", "out of time"])
+def test_submitit_gives_the_serial_rows_although_a_job_is_evicted(user, serial_rows, minutes):
+    # submitit takes Slurm's warning for a time-out in the last ten minutes of a job.
+    launcher = ["hydra/launcher=submitit_local", f"hydra.launcher.timeout_min={minutes}", "jobs=1"]
+    (user.path / "wait-2").touch()
+    with user.start(*SWEEP, *launcher) as process:
+        wait_until(lambda: started(user, 2))
+        (evicted,) = started(user, 2)
+        os.kill(evicted, signal.SIGUSR2)
+        wait_until(lambda: is_gone(evicted))
+        (user.path / "wait-2").unlink()
+        code, output = finish(process)
     assert code == 0, output
     pd.testing.assert_frame_equal(user.results().rows, serial_rows)
-    assert len(user.journal()) == CELLS
+    assert len(user.journal()) == CELLS + 1
 
 
 def test_a_cell_that_kills_its_worker_fails_alone(user):
     (user.path / "die-0").touch()
     code, output = user.complete("run", "experiment=toy", "method=without", "jobs=2", "draw=false")
     assert code == 1
-    assert "1 cells failed" in output
+    assert "Failed cells: 1." in output
     assert "its worker died" in output
     rows = load(user.path / "outputs/toy").rows.set_index("seed")
     assert rows["value"].notna().to_dict() == {0: False, 1: True}
