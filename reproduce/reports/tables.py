@@ -109,7 +109,7 @@ class Table:
             r"\midrule",
             *map(line, self.cells),
             r"\bottomrule",
-            r"\end{tabular}}}",
+            r"\end{tabular}}}%",
         ]
         return "\n".join(lines) + "\n"
 
