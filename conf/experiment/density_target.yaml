@@ -19,7 +19,7 @@ tuned:
     kkl_annealed: {alpha: 0.1, middle: 1.5}
     svgd: {bandwidth: 3.0, step_size: 0.05, tempering_steps: 700}
   logistic_posterior:
-    kkl_annealed: {alpha: 0.01, middle: 0.6}
+    kkl_annealed: {alpha: 0.1, middle: 0.6}
     svgd: {bandwidth: 1.0, step_size: 0.2, tempering_steps: 700}
 seeds: ${scaled:1,10}
 budget: {evaluations: 150, checkpoints: 8}
