@@ -3,9 +3,9 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from kkl.reproduce.reports.bound_checks import MEANINGS, count_verdicts, state_verdicts
+from kkl.reproduce.reports.bound_checks import MEANINGS, count_verdicts, pair_panels, state_verdicts
 from kkl.reproduce.reports.page import Page
-from kkl.reproduce.reports.panels import finished_rows, panels
+from kkl.reproduce.reports.panels import finished_rows
 from kkl.reproduce.reports.style import (
     INK,
     PAGE,
@@ -60,8 +60,8 @@ def draw(results: Results, page: Page) -> None:
 
 def _error_figure(rows: pd.DataFrame) -> Figure:
     colours = ordered_colours(sorted(rows["blend"], reverse=True))
-    figure, grid = panels(rows["pair"].nunique(), sharex=True, sharey=True)
-    for axes, (name, pair) in zip(grid, rows.groupby("pair", sort=False), strict=True):
+    figure, grid = pair_panels(rows, "α", "|KKL$_α$ − KKL|")
+    for axes, pair in grid:
         for blend, curve in pair.groupby("blend", sort=False):
             colour = colours[blend]
             axes.plot(curve["alpha"], curve["measured"], color=colour, label=f"blend {blend:g}")
@@ -69,9 +69,6 @@ def _error_figure(rows: pd.DataFrame) -> Figure:
         floor = pair.groupby("alpha")["measured_error"].max()
         axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
         axes.plot(floor.index, floor, ":", color=REFERENCE, label="floor")
-        axes.set(xscale="log", yscale="log", title=plain(str(name).replace("_", " ")), xlabel="α")
-        axes.set_ylabel("|KKL$_α$ − KKL|")
-        axes.label_outer()
     legend_below(figure)
     return figure
 

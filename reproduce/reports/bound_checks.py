@@ -1,9 +1,13 @@
 """What the reports of the two bounds share."""
 
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from kkl.reproduce.rates import Rate
 from kkl.reproduce.reports.page import Page
+from kkl.reproduce.reports.panels import panels
+from kkl.reproduce.reports.style import plain
 from kkl.reproduce.reports.tables import MISSING, format_number
 from kkl.reproduce.verdicts import VERDICTS
 
@@ -12,8 +16,21 @@ MEANINGS = (
 )
 
 
+def pair_panels(
+    rows: pd.DataFrame, xlabel: str, ylabel: str
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A figure with a logarithmic panel for each pair, and each panel with its pair's rows."""
+    pairs = rows.groupby("pair")
+    figure, grid = panels(len(pairs), sharex=True, sharey=True)
+    for axes, (name, _) in zip(grid, pairs, strict=True):
+        title = plain(str(name).replace("_", " "))
+        axes.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel, title=title)
+        axes.label_outer()
+    return figure, [(axes, pair) for axes, (_, pair) in zip(grid, pairs, strict=True)]
+
+
 def count_verdicts(rows: pd.DataFrame) -> str:
-    """Such as "9 holds, 3 vacuous", each `not applicable` with the assumption that fails."""
+    """Such as "holds: 9, vacuous: 3", each `not applicable` with the assumption that fails."""
     counts = []
     for verdict in VERDICTS:
         chosen = rows[rows["verdict"] == verdict]

@@ -4,10 +4,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from kkl.reproduce.rates import Rate
-from kkl.reproduce.reports.bound_checks import MEANINGS, count_verdicts, format_rate, state_verdicts
+from kkl.reproduce.reports.bound_checks import (
+    MEANINGS,
+    count_verdicts,
+    format_rate,
+    pair_panels,
+    state_verdicts,
+)
 from kkl.reproduce.reports.page import Page
-from kkl.reproduce.reports.panels import finished_rows, panels
-from kkl.reproduce.reports.style import INK, legend_below, ordered_colours, plain
+from kkl.reproduce.reports.panels import finished_rows
+from kkl.reproduce.reports.style import INK, legend_below, ordered_colours
 from kkl.reproduce.store import Results
 
 
@@ -53,8 +59,8 @@ def draw(results: Results, page: Page) -> None:
 
 def _error_figure(rows: pd.DataFrame) -> Figure:
     colours = ordered_colours(sorted(rows["alpha"]))
-    figure, grid = panels(rows["pair"].nunique(), sharey=True)
-    for axes, (name, pair) in zip(grid, rows.groupby("pair"), strict=True):
+    figure, grid = pair_panels(rows, "n", "mean |sample − population|")
+    for axes, pair in grid:
         for alpha, curve in pair.groupby("alpha"):
             colour = colours[alpha]
             axes.plot(curve["n"], curve["measured"], color=colour, label=f"α = {alpha:g}")
@@ -62,16 +68,14 @@ def _error_figure(rows: pd.DataFrame) -> Figure:
             axes.plot(curve["n"], curve["largest"], ":", color=colour, linewidth=0.8)
         axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
         axes.plot([], [], ":", color=INK, linewidth=0.8, label="largest possible")
-        axes.set(xscale="log", yscale="log", xlabel="n", title=plain(str(name).replace("_", " ")))
-    grid[0].set_ylabel("mean |sample − population|")
     legend_below(figure)
     return figure
 
 
 def _bias_figure(rows: pd.DataFrame) -> Figure:
     colours = ordered_colours(sorted(rows["alpha"]))
-    figure, grid = panels(rows["pair"].nunique(), sharey=True)
-    for axes, (name, pair) in zip(grid, rows.groupby("pair"), strict=True):
+    figure, grid = pair_panels(rows, "n", "error of KKL$_α$")
+    for axes, pair in grid:
         for alpha, curve in pair.groupby("alpha"):
             bias = curve["bias"].abs()
             resolved = bias.where(bias > 2 * curve["spread"] / curve["runs"] ** 0.5)
@@ -79,23 +83,18 @@ def _bias_figure(rows: pd.DataFrame) -> Figure:
             axes.plot(curve["n"], curve["spread"], "--", color=colours[alpha], linewidth=0.8)
         axes.plot([], [], ".-", color=INK, label="bias")
         axes.plot([], [], "--", color=INK, linewidth=0.8, label="spread")
-        axes.set(xscale="log", yscale="log", xlabel="n", title=plain(str(name).replace("_", " ")))
-    grid[0].set_ylabel("error of KKL$_α$")
     legend_below(figure)
     return figure
 
 
 def _shape_figure(rows: pd.DataFrame) -> Figure:
     colours = ordered_colours(sorted(rows["m_over_n"]))
-    figure, grid = panels(rows["pair"].nunique(), sharey=True)
-    for axes, (name, pair) in zip(grid, rows.groupby("pair"), strict=True):
+    figure, grid = pair_panels(rows, "min(n, m)", "mean error")
+    for axes, pair in grid:
         for ratio, curve in pair.groupby("m_over_n"):
             smaller, bars = curve[["n", "m"]].min(axis=1), 2 * curve["standard_error"]
             label = f"m/n = {ratio:g}"
             axes.errorbar(smaller, curve["measured"], bars, color=colours[ratio], label=label)
-        title = plain(str(name).replace("_", " "))
-        axes.set(xscale="log", yscale="log", xlabel="min(n, m)", title=title)
-    grid[0].set_ylabel("mean error")
     legend_below(figure)
     return figure
 
