@@ -53,7 +53,8 @@ class Launcher:
         A worker may die without a word (out of memory, a time limit), and joblib then kills the
         others too. So a cell that was cut off twice runs by itself, and fails only if it dies then.
         """
-        pending, failures = dict(calls), {}
+        pending = dict(calls)
+        failures: dict[str, str] = {}
         cut_off: Counter[str] = Counter()
         while pending:
             batch = _next_batch(pending, cut_off)
@@ -92,7 +93,7 @@ class Launcher:
     ) -> Exception | None:
         alone = any(call.alone for call in batch.values())
         copies = 1 if alone else min(self.jobs, len(batch))
-        job = functools.partial(work, queue, cache, sys.path, os.getpid())
+        job = functools.partial(work, queue, cache, Path.cwd(), sys.path, os.getpid())
         queue.open(batch)
         try:
             with _polling(lambda: on_progress(queue.keys("ended"))):

@@ -75,12 +75,16 @@ class Queue:
         return {key: (reasons / key).read_text(encoding="utf-8") for key in self.keys("failed")}
 
 
-def work(queue: Queue, cache: Cache, import_path: list[str], command_pid: int) -> None:
+def work(
+    queue: Queue, cache: Cache, directory: Path, import_path: list[str], command_pid: int
+) -> None:
+    """Work through `queue`, from the command's working directory and with its modules."""
     if not queue.is_open():
         return
     if os.getppid() == command_pid:
         threading.Thread(target=_exit_with_parent, args=(command_pid,), daemon=True).start()
-    sys.path += [directory for directory in import_path if directory not in sys.path]
+    os.chdir(directory)
+    sys.path += [entry for entry in import_path if entry not in sys.path]
     calls = queue.calls()
     # Load all the code now and note its version, so that later edits cannot mix with it.
     for targets in {call.targets() for call in calls.values()}:

@@ -7,7 +7,10 @@ import kkl
 
 
 def sliced_w2(x, y, directions):
-    """The squared W2 between projections of two planar clouds, averaged over even directions."""
+    """The squared W2 between projections of two planar clouds, averaged over even directions.
+
+    Exact for clouds of one size; otherwise y is read at the quantiles of x.
+    """
     angles = torch.arange(directions, dtype=x.dtype, device=x.device) * torch.pi / directions
     axes = torch.stack([angles.cos(), angles.sin()])
     levels = (torch.arange(len(x), dtype=x.dtype, device=x.device) + 0.5) / len(x)
