@@ -49,9 +49,9 @@ search:
       - {regularisation: [0.1], bandwidth: [0.35], step_size: [0.01, 0.025, 0.06]}
   kale_annealed: &regularised_annealed
     grids:
-      - {regularisation: [1.0e-3, 0.1], middle: [0.6, 0.35, 1.0]}
-      - {regularisation: [1.0e-3], last: [1.0, 4.0, 8.0]}
-      - {regularisation: [0.1], step_size: [0.08, 0.2, 0.5]}
+      - {regularisation: [1.0e-3, 0.1], middle: [0.6, 0.35], last: [2.0, 1.0]}
+      - {regularisation: [0.1], middle: [1.0], last: [4.0]}
+      - {regularisation: [0.1], step_size: [0.04, 0.08, 0.2]}
   drmmd: *regularised
   drmmd_annealed: *regularised_annealed
   energy:
