@@ -89,7 +89,8 @@ class Metrics:
         if len(shares) == 1:
             return math.nan
         found = np.bincount(modes[self._tree.query(x)[1]], minlength=len(shares)) / len(x)
-        return float(np.abs(found - shares).sum() / 2)
+        # Exact shares score 0, not the rounding error of a sum of weights.
+        return round(float(np.abs(found - shares).sum() / 2), 12)
 
     @property
     def _reference(self) -> Reference:

@@ -102,7 +102,7 @@ class Transport:
 
 @dataclass(frozen=True)
 class EvenRings:
-    """The paper's target: evenly spaced points on each ring, from angle 0.
+    """The paper's target: evenly spaced points of equal weight on each ring, from angle 0.
 
     A ring has no score, so methods that need one get that of the rings blurred by `score_blur`,
     and their rows say so.
@@ -127,7 +127,7 @@ class EvenRings:
         blurred = Rings(self.centres, self.radius, self.score_blur)
         even = _by_component(blurred, _equal_counts(blurred, self.m or self.n), _evenly_spaced)
         note = f"score of rings blurred by {self.score_blur:g}"
-        target = Target(even.points, even.weights, blurred.score, note)
+        target = Target(even.points, score=blurred.score, score_note=note)
         return replace(self._transport.draw(seed), target=target)
 
 

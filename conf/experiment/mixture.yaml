@@ -20,5 +20,5 @@ methods:
 seeds: ${scaled:3,10}
 budget:
   evaluations: 500
-  checkpoints: ${scaled:[1,7,40,150],[1,3,7,15,40,80,150,300]}
-metrics: [w2, w2_fitted, energy]
+  checkpoints: ${scaled:[1,10,70],[1,3,7,15,40,80,150,300]}
+metrics: [w2, w2_fitted, w1, w1_fitted, energy]

@@ -11,7 +11,7 @@ methods:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}
 n: ${scaled:5000,100000}
 seeds: 1
-budget: {steps: 150, checkpoints: [0, 3, 10, 30, 80]}
+budget: {steps: 100, checkpoints: [0, 10, 20, 40]}
 metrics: [sliced_w2_fitted]
 frames: 1
-snapshot_steps: [0, 10, 30]
+snapshot_steps: [0, 10, 20]

@@ -70,12 +70,13 @@ def _draw_curves(flows: Flows, case: Case, page: Page, name: str) -> None:
     if not metrics:
         return
     in_t = [
-        replace(one, rows=one.rows.assign(T=one.rows["step"] / _steps_per_t(flows, one)))
+        replace(one, rows=one.rows.assign(step=one.rows["step"] / _steps_per_t(flows, one)))
         for one in case.series
         if one.method != FLOOR
     ]
     figure, panels = subplots(1, len(metrics), PAGE, 0.7)
     for axes, metric in zip(panels.flat, metrics, strict=True):
-        draw_curves(axes, replace(case, series=in_t), "T", metric)
+        draw_curves(axes, replace(case, series=in_t), "step", metric)
+        axes.set_xlabel("T")
     legend_below(figure)
     page.figure(name, figure, "Distances against T, the hundredths of each method's budget.")

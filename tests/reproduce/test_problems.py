@@ -59,9 +59,10 @@ def test_only_a_borrowed_score_carries_a_note():
     assert problem("blurred_rings").draw(0).target.score_note == ""
 
 
-def test_rings_keep_equal_mass_when_the_points_do_not_divide():
-    weights = problem("three_rings", n=10).draw(0).target.weights
-    assert [float(part.sum()) for part in weights.split([4, 3, 3])] == pytest.approx([1 / 3] * 3)
+def test_points_that_do_not_divide_among_the_rings_keep_equal_weights():
+    target = problem("three_rings", n=10).draw(0).target
+    assert target.weights.tolist() == pytest.approx([0.1] * 10)
+    assert target.points[[0, 4, 7], 1].tolist() == [0, -0.75, -1.5]
 
 
 def test_the_reference_and_a_weighted_target_give_each_mode_its_exact_share():
