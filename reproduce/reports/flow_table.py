@@ -14,6 +14,7 @@ from kkl.reproduce.reports.tables import MISSING, format_number
 _MEANINGS = {
     "w2": "W₂ is measured to an independent reference sample of the target",
     "w2_fitted": "fitted W₂ is measured to the points that the flow saw",
+    "sliced_w2_fitted": "sliced W₂ is a lower bound on W₂ to the points that the flow saw",
 }
 
 

@@ -13,7 +13,8 @@ from kkl.reproduce.reports.tables import format_number
 from kkl.reproduce.store import Results
 
 # In order of preference: the first that was measured ranks the methods.
-_METRICS = ("w2", "w2_fitted", "energy", "w1", "w1_fitted", "stray_share", "mode_weight_error")
+_DISTANCES = ("w2", "w2_fitted", "sliced_w2_fitted")
+_METRICS = (*_DISTANCES, "energy", "w1", "w1_fitted", "stray_share", "mode_weight_error")
 # With more, cases share one figure, and only the ends of trajectories are shown.
 _MOST_CASES_IN_FULL = 3
 _MOST_SNAPSHOT_ROWS = 7
@@ -77,7 +78,7 @@ def find_stage(flows: Flows, case: Case) -> tuple[Stage, int] | None:
     if not kept:
         return None
     seed = min(run["seed"] for _, run, _ in kept)
-    metric = next((name for name in ("w2", "w2_fitted") if case.has(name)), None)
+    metric = next((name for name in _DISTANCES if case.has(name)), None)
     trajectories = []
     for series, run, arrays in kept:
         if run["seed"] != seed:

@@ -107,6 +107,7 @@ _COLUMN_LABELS = {
     "energy": "energy distance",
     "epsilon": "ε",
     "regularisation": "λ",
+    "sliced_w2_fitted": "sliced W₂",
     "w1": "W₁",
     "w1_fitted": "fitted W₁",
     "w2": "W₂",
