@@ -120,7 +120,7 @@ def _dots(axes: Axes, count: int, colour: str, inches: float) -> Line2D:
 
 def snapshot_figure(stage: Stage, steps: Sequence[int] | None = None) -> Figure:
     """One row for each trajectory, at `steps` or at four steps of its own, and at its end."""
-    frames = [_panel_frames(trajectory, steps) for trajectory in stage.trajectories]
+    frames = [_panel_frames(stage, trajectory, steps) for trajectory in stage.trajectories]
     columns = max(map(len, frames))
     inches = (PAGE - 0.4) / max(columns, 3)
     figure, panels = subplots(len(frames), columns, inches * columns + 0.4)
@@ -156,14 +156,21 @@ def _name_row(axes: Axes, trajectory: Trajectory) -> None:
     aside.set_in_layout(False)
 
 
-def _panel_frames(trajectory: Trajectory, steps: Sequence[int] | None) -> list[int]:
+def _panel_frames(stage: Stage, trajectory: Trajectory, steps: Sequence[int] | None) -> list[int]:
     last = int(trajectory.steps[-1])
     if steps is None:
-        # Steps that were scored come first, so that each panel can show its score.
-        known = trajectory.remarks if len(trajectory.remarks) > 3 else trajectory.steps
-        between = np.array([step for step in known if 0 < step < last] or [0])
-        distances = (abs(np.log1p(between) - share * np.log1p(last)) for share in (0.35, 0.65))
+        # Runs of about one length are shown at the same steps, so that a column compares like
+        # with like. Steps that were scored come first, so that each panel has its score.
+        leader = next(
+            one for one in stage.trajectories if last <= 1.5 * one.steps[-1] <= 2.25 * last
+        )
+        end = leader.steps[-1]
+        known = leader.remarks if len(leader.remarks) > 3 else leader.steps
+        between = np.array([step for step in known if 0 < step < end] or [0])
+        distances = (abs(np.log1p(between) - share * np.log1p(end)) for share in (0.4, 0.62))
         steps = [0, *(between[distance.argmin()] for distance in distances)]
+        scored = [step for step in trajectory.remarks if step > 0]
+        steps = [next((own for own in scored if abs(own - k) <= k / 5), k) for k in steps]
     return sorted({trajectory.frame_at(step) for step in [*steps, last]})
 
 

@@ -88,3 +88,12 @@ def test_snapshots_have_equal_aspect_and_count_the_particles_they_hide():
     assert first.get_aspect() == pytest.approx(1)
     assert last.get_title("left") == "step 7"
     assert [text.get_text() for text in last.texts] == ["1 outside"]
+
+
+def test_a_column_of_snapshots_shows_runs_of_one_length_at_the_same_steps():
+    def trajectory(*steps):
+        return Trajectory("KKL", "red", np.array(steps), np.zeros((len(steps), 1, 2)))
+
+    runs = [trajectory(0, 10, 30, 68, 500), trajectory(0, 10, 31, 69, 400)]
+    titles = [axes.get_title("left") for axes in snapshot_figure(Stage(np.eye(2), runs)).axes]
+    assert titles[2::4] == ["step 68", "step 69"]
