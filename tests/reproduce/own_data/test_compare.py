@@ -89,7 +89,7 @@ def test_subsamples_are_labelled_and_kkl_keeps_every_point_at_low_rank(compare):
     assert result["points"] == {"kkl": [400, 400], "w2": [100, 100]}
     assert result["values"]["w2"] < 0.5  # The first 100 rows are 2.5 apart.
     assert "subsample of 30 and 30" in result["notes"][0]
-    assert "subsample, which tends to score higher: w2" in result["notes"][1]
+    assert "subsample, which tends to score higher: w2" in result["notes"][-1]
     assert compare(x, x[::-1], *keys) == result
 
 
