@@ -139,6 +139,7 @@ def _row(
     assumptions = {
         UNBOUNDED_RATIO: mu > 0,
         "c is infinite": math.isfinite(c.value),
+        "c is too large for float64 to resolve": c.error <= c.value / 10,
         "α exceeds ½": alpha <= LARGEST_SAMPLE_ALPHA,
     }
     if failed := [failure for failure, met in assumptions.items() if not met]:

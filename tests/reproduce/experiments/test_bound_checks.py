@@ -81,6 +81,13 @@ def test_the_rate_is_measured_where_c_is_infinite():
     assert row["measured"] > 0
 
 
+def test_no_bound_is_quoted_from_a_c_that_rounding_cuts_short():
+    pair = Pair(Finite([[0], [1]], [1, 1e-300]), Finite([[0], [1]], [1, 1]), COIN.kernel)
+    (row,) = check_size(pair, [0.1], 20, 20, 3, 0, bound_factor=1).rows
+    assert math.isnan(row["bound"])
+    assert "c is too large" in row["reason"]
+
+
 def test_the_bound_in_n_holds_once_it_says_something():
     n = 10**12
     (row,) = check_size(COIN, [0.5], n, n, 400, 0, bound_factor=1).rows
