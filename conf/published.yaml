@@ -46,12 +46,19 @@
     - quantity: "final fitted W₂, KKL, α = {alpha:g}"
       where: {method: kkl, alpha: 0.001, final: true}
       published: 0.0214
+      why: &stopped_early >-
+        Ours ends lower, and passes their value on the way: before iteration 30 for α = 0.001, and
+        near iteration 64 for α = 0.1. Their α = 0.01 run stopped at iteration 64, where ours agrees
+        with it, and ours goes on to 100. That their other two runs also stopped early, and why any
+        did, is unconfirmed. Moving the source by 1e-12 changes our final values by 0.0002 at most,
+        so rounding is not the cause.
     - quantity: "final fitted W₂, KKL, α = {alpha:g}"
       where: {method: kkl, alpha: 0.01, final: true}
       published: 0.0205
     - quantity: "final fitted W₂, KKL, α = {alpha:g}"
       where: {method: kkl, alpha: 0.1, final: true}
       published: 0.0211
+      why: *stopped_early
     - quantity: "fitted W₂ at their last iteration, 64, KKL, α = {alpha:g}"
       where: {method: kkl, alpha: 0.01, step: 64}
       published: 0.0205
@@ -62,6 +69,10 @@
     - quantity: final fitted W₂, KALE
       where: {method: kale, step: 50000}
       published: 0.0282
+      why: >-
+        The cause is unconfirmed. Ours passes their value between steps 30,000 and 40,000 and is
+        still falling. MMD, run in the same way, agrees with theirs, so the suspect is KALE's inner
+        problem, which we solve to a checked duality gap and whose accuracy in their run is unknown.
     - quantity: final fitted W₂, MMD
       where: {method: mmd, step: 50000}
       published: 0.1516
@@ -69,6 +80,7 @@
       column: step
       where: {method: kkl, alpha: 0.01, final: true}
       published: 64
+      why: *stopped_early
 
 - experiment: rings_as_published
   source: the authors' notebooks (May 2024), on their machine
@@ -96,10 +108,18 @@
       statistic: share
       threshold: 0.025
       published: 1
+      why: >-
+        They ran one seed. Of our four that miss, one ends at 0.028 and three stall above 0.1, with
+        an objective of 0.015 or 0.030. That is the cost, (log(1/α) − 1)/n each, of one or two
+        particles beyond the kernel's reach. Our L-BFGS limits how far a particle moves in a step,
+        and with it all 20 seeds are under 0.019 after 100 iterations.
     - quantity: median final fitted W₂ over seeds
       where: {method: kkl, final: true}
       statistic: median
       published: 0.0205
+      why: >-
+        Our typical seed does better than their one. Their source is also among the slower for us
+        (0.0188 after 100 iterations), and their run stopped at iteration 64.
 
 - experiment: gaussian_descent
   quantity: "median final KKL, d = {dimension}"
@@ -143,4 +163,9 @@
     - {where: {alpha: 0.01}, published: 0.40}
     - {where: {alpha: 0.1}, published: 0.29}
     - {where: {alpha: 0.5}, published: 1.45}
-    - {quantity: the α that ends lowest, statistic: best alpha, published: 0.1}
+    - quantity: the α that ends lowest
+      statistic: best alpha
+      published: 0.1
+      why: >-
+        Ten runs cannot tell α = 0.01 from 0.1: our two means differ by less than the standard error
+        of either, and the authors drew other laws.
