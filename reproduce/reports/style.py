@@ -42,6 +42,9 @@ _SETTINGS: dict[str, Any] = {
     "axes.axisbelow": True,
     "axes.labelcolor": INK,
     "axes.linewidth": 0.6,
+    # For lines that are not methods: Paul Tol's muted palette.
+    "axes.prop_cycle": "cycler(color=['#332288', '#CC6677', '#44AA99', '#DDCC77', '#882255', "
+    "'#88CCEE', '#117733', '#999933', '#AA4499'])",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 8,
@@ -200,7 +203,7 @@ def legend_below(figure: Figure, title: str | None = None) -> None:
             title=title,
         )
         extent = legend.get_window_extent()
-        if extent.width <= figure.bbox.width or lines == len(entries):
+        if extent.width <= 0.98 * figure.bbox.width or lines == len(entries):
             break
         legend.remove()
     figure.set_figheight(figure.get_figheight() + extent.height / figure.dpi)

@@ -19,7 +19,7 @@ MISSING = "–"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # LaTeX wraps only the columns that are given a width: those with a cell longer than this.
 _LONGEST_UNWRAPPED_CELL = 40
-_LATEX_LINE = 95  # Characters.
+_LATEX_LINE, _LATEX_PAGE = 95, 44  # Characters in a line, and lines on a page.
 # A terminal wraps longer text, but to no fewer characters.
 _LEAST_WRAP = 24
 
@@ -100,18 +100,24 @@ class Table:
             end = r" \tabularnewline" if wrapped[-1] else r" \\"
             return " & ".join(r"\raggedright " * wrap + cell for wrap, cell in cells) + end
 
-        lines = [
-            r"{\providecommand{\resizebox}[3]{#3}%",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{layout}}}",
-            r"\toprule",
-            line(self.header),
-            r"\midrule",
-            *map(line, self.cells),
-            r"\bottomrule",
-            r"\end{tabular}}}%",
-        ]
-        return "\n".join(lines) + "\n"
+        def part(rows: list[list[str]]) -> str:
+            lines = [
+                r"{\providecommand{\resizebox}[3]{#3}%",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{layout}}}",
+                r"\toprule",
+                line(self.header),
+                r"\midrule",
+                *map(line, rows),
+                r"\bottomrule",
+                r"\end{tabular}}}%",
+            ]
+            return "\n".join(lines) + "\n"
+
+        # A page cannot break inside a tabular.
+        size = _LATEX_PAGE // (2 if any(wrapped) else 1)
+        parts = (part(self.cells[k : k + size]) for k in range(0, len(self.cells) or 1, size))
+        return "\\par\\medskip\\noindent\n".join(parts)
 
     def print(self, title: str, caption: str = "") -> None:
         # A pipe or a log file has no right edge.
