@@ -6,7 +6,7 @@ defaults:
 _target_: kkl.reproduce.experiments.leaderboard.Leaderboard
 seeds: ${scaled:2,20}
 budget:
-  checkpoints: ${scaled:[1,10,30],[1,10,25,50,100,175,275,400,450]}
+  checkpoints: ${scaled:[1,10,30],[1,10,30,75,150,250,400]}
 metrics: [w2, w2_fitted, stray_share, mode_weight_error]
 frames: 1
 tuned: null # the tuned.csv of `kkl run experiment=tuning`, to add to the built-in settings
