@@ -50,7 +50,7 @@
         Ours ends lower, and passes their value on the way: before iteration 30 for α = 0.001, and
         near iteration 64 for α = 0.1. Their α = 0.01 run stopped at iteration 64, where ours agrees
         with it, and ours goes on to 100. That their other two runs also stopped early, and why any
-        did, is unconfirmed. Moving the source by 1e-12 changes our final values by 0.0002 at most,
+        did, is unconfirmed. Moving the source by 1e-12 changes our final values by 0.0003 at most,
         so rounding is not the cause.
     - quantity: "final fitted W₂, KKL, α = {alpha:g}"
       where: {method: kkl, alpha: 0.01, final: true}

@@ -155,7 +155,7 @@ class Ring(Law):
         """The points of the unblurred circle at angles of 2π · turns."""
         angles = 2 * np.pi * turns
         directions = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-        return np.asarray(self.centre, dtype=np.float64) + self.radius * directions
+        return np.asarray(self.radius * directions + self.centre, dtype=np.float64)
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
         return self.at(rng.random(n)) + self.blur * rng.standard_normal((n, 2))
@@ -166,7 +166,7 @@ class Ring(Law):
         # the points more evenly than drawing it along the axes.
         across, along = self.blur * ndtri(cube[:, 1:].T)
         turned = (self.radius + across + 1j * along) * np.exp(2j * np.pi * cube[:, 0])
-        return np.asarray(self.centre, dtype=np.float64) + np.stack([turned.real, turned.imag], 1)
+        return np.asarray(np.stack([turned.real, turned.imag], 1) + self.centre, dtype=np.float64)
 
     def log_density_and_score(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.blur == 0:

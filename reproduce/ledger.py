@@ -1,7 +1,7 @@
 """Published numbers against ours. The claims are data in conf/published.yaml, the verdicts code."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from typing import Any, Literal
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from kkl.laws import Array
 from kkl.reproduce.config import compose_experiment
 from kkl.reproduce.store import Results
 from kkl.reproduce.validation import validate
@@ -121,14 +122,15 @@ def _runs(claim: Claim, rows: pd.DataFrame) -> pd.DataFrame:
 def _estimate(claim: Claim, runs: pd.DataFrame) -> tuple[float, float]:
     """The statistic and its standard error, which one run does not have."""
     if claim.statistic == "best alpha":
-        return float(runs.groupby("alpha")["value"].mean().idxmin()), math.nan
+        return float(runs.groupby("alpha")["value"].mean().sort_values().index[0]), math.nan
     values = runs["value"].to_numpy()
-    statistic = {
+    statistics: dict[str, Callable[[Array], Array]] = {
         "mean": lambda sample: sample.mean(axis=-1),
         "median": lambda sample: np.median(sample, axis=-1),
         "sd": lambda sample: sample.std(axis=-1, ddof=1),
         "share": lambda sample: (sample <= claim.threshold).mean(axis=-1),
-    }[claim.statistic]
+    }
+    statistic = statistics[claim.statistic]
     resamples = np.random.default_rng(0).choice(values, (2000, len(values)))
     with np.errstate(invalid="ignore"):
         error = statistic(resamples).std() if len(values) > 1 else math.nan

@@ -71,6 +71,5 @@ class AuthorsDraw(Normal):
     """
 
     def sample(self, n: int, rng: np.random.Generator) -> Array:
-        return (
-            self.centre + np.random.RandomState(42).randn(2, n, self.dimension)[1] @ self.factor.T
-        )
+        standard: Array = np.random.RandomState(42).randn(2, n, self.dimension)[1]
+        return self.centre + standard @ self.factor.T

@@ -2,16 +2,22 @@
 
 import numpy as np
 
+from kkl.reproduce.ledger import published_claims
 from kkl.reproduce.reports import flows as generic
 from kkl.reproduce.reports.flow_rows import FLOOR, Flows
 from kkl.reproduce.reports.page import Page
 from kkl.reproduce.reports.style import REFERENCE, column_label, legend_below, subplots
 from kkl.reproduce.store import Results
 
-AUTHORS_RUN = 0.0205
+NAMES = "Plain KKL uses SciPy's L-BFGS-B as published."
 
 
 def draw(results: Results, page: Page) -> None:
+    authors_run = next(
+        claim.published
+        for claim in published_claims()
+        if claim.experiment == "rings_seeds" and claim.statistic == "median"
+    )
     generic.draw(results, page)
     for case in Flows(results).cases:
         if not case.has("w2_fitted"):
@@ -22,8 +28,8 @@ def draw(results: Results, page: Page) -> None:
                 scores = np.sort(series.scores("w2_fitted"))
                 ranks = np.arange(1, len(scores) + 1)
                 axes.plot(ranks, scores, marker=series.style.marker, **series.style.line())
-        axes.axhline(AUTHORS_RUN, color=REFERENCE, linestyle=":", label="The authors' run")
+        axes.axhline(authors_run, color=REFERENCE, linestyle=":", label="The authors' run")
         axes.set(xlabel="seeds, from best to worst", ylabel=column_label("w2_fitted"), yscale="log")
         axes.locator_params(axis="x", integer=True)
         legend_below(figure)
-        page.figure("seeds", figure, f"The final fitted W₂ of each seed on {case.title}.")
+        page.figure("seeds", figure, f"The final fitted W₂ of each seed on {case.title}. {NAMES}")
