@@ -85,12 +85,13 @@ def draw_curves(axes: Axes, case: Case, x: str = "step", y: str = "w2") -> None:
     else:
         axes.set_xscale("log")
         axes.autoscale(axis="x")
-    _label_ticks_plainly(axes, narrow=high / low < 100)
+    _label_ticks_plainly(axes, high / low)
 
 
-def _label_ticks_plainly(axes: Axes, narrow: bool) -> None:
-    if narrow:
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+def _label_ticks_plainly(axes: Axes, span: float) -> None:
+    if span < 100:
+        between = (1, 2, 5) if span > 6 else (1, 1.5, 2, 3, 5, 7)
+        axes.yaxis.set_major_locator(LogLocator(subs=between))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(lambda value, _: format_number(float(f"{value:.6g}")))
         axis.set_minor_formatter(NullFormatter())
