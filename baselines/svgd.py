@@ -11,8 +11,8 @@ from torch import Tensor
 from kkl.baselines.kernel_blocks import kernel_block
 from kkl.baselines.pair_sums import Charges, tiles
 from kkl.distances import median_distance
-from kkl.errors import InputError, require_count, require_positive
-from kkl.flows import NotApplicable, State, Target, rms_norm
+from kkl.errors import InputError, NotApplicable, require_count, require_positive
+from kkl.flows import State, Target, rms_norm
 from kkl.kernels import Kernel, Periodic, RadialKernel
 
 # A tempered mode is wider by the root of the score's factor, which must be tiny for a good while.

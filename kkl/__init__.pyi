@@ -5,9 +5,9 @@ from .density_ratio import density_ratio_mu as density_ratio_mu
 from .divergence import Divergence as Divergence
 from .divergence import Objective as Objective
 from .errors import InputError as InputError
+from .errors import NotApplicable as NotApplicable
 from .flows import Descent as Descent
 from .flows import Method as Method
-from .flows import NotApplicable as NotApplicable
 from .flows import State as State
 from .flows import Target as Target
 from .importance import DensityTarget as DensityTarget

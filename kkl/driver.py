@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import Array, as_points, require_same_space
-from kkl.errors import InputError, require_count
-from kkl.flows import Method, NotApplicable, State, Target, extent
+from kkl.errors import InputError, NotApplicable, require_count
+from kkl.flows import Method, State, Target, extent
 
 Status = Literal["running", "finished", "diverged", "skipped"]
 

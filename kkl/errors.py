@@ -1,4 +1,4 @@
-"""The error that bad input raises, and the checks of scalar arguments."""
+"""The errors that bad input raises, and the checks of scalar arguments."""
 
 import math
 from numbers import Integral, Real
@@ -6,6 +6,10 @@ from numbers import Integral, Real
 
 class InputError(ValueError):
     """Input that breaks a stated rule. The message gives the rule and the value received."""
+
+
+class NotApplicable(InputError):
+    """A method cannot run on this target. The message says why."""
 
 
 def is_number(value: object) -> bool:

@@ -18,10 +18,6 @@ from kkl.plain_function import as_divergence
 Score = Callable[[Tensor], Tensor]
 
 
-class NotApplicable(InputError):
-    """A method cannot run on this target. The message says why."""
-
-
 @dataclass(frozen=True, init=False, eq=False)
 class Target:
     """What particles flow to: weighted points, and ∇ log q where it is known.

@@ -10,8 +10,8 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 from torch import Tensor
 
-from kkl.errors import InputError, require_between, require_count
-from kkl.flows import NotApplicable, Target
+from kkl.errors import InputError, NotApplicable, require_between, require_count
+from kkl.flows import Target
 from kkl.laws import Array, Law, Normal
 
 LogDensity = Callable[[Tensor], Tensor]

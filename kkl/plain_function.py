@@ -9,7 +9,7 @@ from torch import Tensor
 
 from kkl.clouds import Cloud
 from kkl.divergence import Divergence, Evaluation, Wanted
-from kkl.errors import InputError
+from kkl.errors import InputError, NotApplicable
 
 
 def as_divergence(function: Divergence | Callable[..., Tensor]) -> Divergence:
@@ -32,11 +32,12 @@ class PlainFunction(Divergence):
     function: Callable[..., Tensor]
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        name = getattr(self.function, "__name__", type(self.function).__name__)
+        inner = getattr(self.function, "func", self.function)  # behind a partial
+        name = getattr(inner, "__name__", type(inner).__name__)
         weighted = {"x_weights", "y_weights"} <= inspect.signature(self.function).parameters.keys()
         unequal = any(cloud.weights.min() != cloud.weights.max() for cloud in (x, y))
         if not weighted and (unequal or wanted.x_variation or wanted.y_variation):
-            raise InputError(f"{name} must take x_weights and y_weights to use weighted points")
+            raise NotApplicable(f"{name} must take x_weights and y_weights to use weighted points")
         with torch.enable_grad():
             parts = [
                 part.clone().requires_grad_(want)

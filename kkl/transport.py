@@ -13,8 +13,8 @@ from kkl.annealing import Annealed
 from kkl.clouds import Array, as_pair
 from kkl.divergence import Divergence, like
 from kkl.driver import Run
-from kkl.errors import InputError, require_count
-from kkl.flows import Descent, Method, NotApplicable, Score, State, Target
+from kkl.errors import InputError, NotApplicable, require_count
+from kkl.flows import Descent, Method, Score, State, Target
 from kkl.kernel_kl import KKL
 from kkl.kernels import Gaussian
 from kkl.optimisers import LBFGS, Optimiser

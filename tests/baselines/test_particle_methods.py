@@ -10,7 +10,7 @@ from weighted_clouds import clouds
 
 import kkl
 from kkl.baselines import MMD, SVGD, NoisyMMD, pair_sums
-from kkl.flows import NotApplicable
+from kkl.errors import NotApplicable
 from kkl.laws import GaussianMixture
 
 STANDARD_NORMAL = kkl.Target([[0.0, 0.0]], score=lambda x: -x)

@@ -98,5 +98,5 @@ def test_a_plain_function_is_a_divergence():
     divergence = kkl.as_divergence(lambda x, y: (x.mean(0) - y.mean(0)).square().sum())
     expected = np.tile(2 * (X.mean(0) - Y.mean(0)), (6, 1))
     np.testing.assert_allclose(divergence.wasserstein_gradient(X, Y), expected)
-    with pytest.raises(kkl.InputError, match="must take x_weights"):
+    with pytest.raises(kkl.NotApplicable, match="must take x_weights"):
         divergence(X, Y, np.arange(1, 7))

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import kkl
-from kkl.flows import NotApplicable
+from kkl.errors import NotApplicable
 from kkl.importance import effective_sample_size
 from kkl.laws import GaussianMixture, Normal
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 import torch
 
-from kkl.errors import InputError
-from kkl.flows import NotApplicable, State, Target
+from kkl.errors import InputError, NotApplicable
+from kkl.flows import State, Target
 from kkl.reproduce.metrics import Metrics
 from kkl.reproduce.problems import Instance
 from kkl.reproduce.runner import MEASURED, Budget, run_flow, score_true_sample
