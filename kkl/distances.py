@@ -61,7 +61,8 @@ def spread_sample(count: int, size: int) -> Tensor:
         return torch.arange(count)
     generator = torch.Generator().manual_seed(0)
     if count > 16 * size:
-        return torch.randint(count, (size,), generator=generator).unique()
+        drawn: Tensor = torch.randint(count, (size,), generator=generator).unique()
+        return drawn
     return torch.randperm(count, generator=generator)[:size]
 
 

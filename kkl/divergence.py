@@ -68,7 +68,7 @@ class Divergence(ABC):
     ) -> Any: ...
     def __call__(
         self, x: Array, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
-    ) -> Tensor | float:
+    ) -> Any:
         """The divergence of x, of shape (n, d), from y, of shape (m, d).
 
         Arrays give a float. Tensors give a scalar of their dtype and device, differentiable in
@@ -185,7 +185,7 @@ def _differentiable(
     evaluation = evaluate(x.detach(), y.detach(), wanted)
     if not any(wanted):
         return evaluation.value
-    value: Tensor = _KnownDerivatives.apply(evaluation, *x, *y)
+    value: Tensor = _KnownDerivatives.apply(evaluation, *x, *y)  # type: ignore[no-untyped-call]
     return value
 
 

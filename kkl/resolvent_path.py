@@ -59,7 +59,8 @@ def resolvent_path(
 def _spectrum_left(matrix: Tensor, removed: Tensor) -> Tensor:
     """The eigenvalues of `matrix − removed removedᵀ`, which is positive semi-definite."""
     if matrix.device.type != "cpu":
-        return torch.linalg.eigvalsh(matrix - removed @ removed.T).clamp_(min=0)
+        values: Tensor = torch.linalg.eigvalsh(matrix - removed @ removed.T)
+        return values.clamp_(min=0)
     # NumPy sees that the product is symmetric and does half the work; torch does not.
     factor = removed.numpy()
     return torch.from_numpy(np.linalg.eigvalsh(matrix.numpy() - factor @ factor.T)).clamp_(min=0)
