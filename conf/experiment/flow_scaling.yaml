@@ -1,7 +1,8 @@
 # The flows' final W₂ and KKL_α over n × α, beside MMD, SVGD and a true sample, with fitted rates.
 #
 # The paper has no such experiment. Each method has its settings from three_rings and mixture,
-# chosen at n = 240 with 500 evaluations and kept for every n.
+# chosen at n = 240 and kept for every n. The baselines also keep the 500 evaluations for which
+# they were tuned; KKL, whose evaluations cost more, gets 300.
 defaults:
   - /flow_experiment
   - /problem@problems.three_rings: three_rings
@@ -13,7 +14,7 @@ defaults:
 _target_: kkl.reproduce.experiments.flow_scaling.FlowScaling
 methods:
   svgd:
-    tempering_steps: ${scaled:28,210} # 0.7 of the budget, as there
+    tempering_steps: ${scaled:28,350}
 settings:
   three_rings:
     kkl: {bandwidth: 0.4}
@@ -29,3 +30,6 @@ score_alphas: [0.001, 0.01, 0.1]
 score_kernel: {_target_: kkl.Gaussian, bandwidth: 0.4}
 seeds: ${scaled:2,4}
 budget: {evaluations: '${scaled:40,300}', checkpoints: 0}
+budgets:
+  mmd: {evaluations: '${scaled:40,500}', checkpoints: 0}
+  svgd: {evaluations: '${scaled:40,500}', checkpoints: 0}
