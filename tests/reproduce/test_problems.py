@@ -6,6 +6,7 @@ from kkl.errors import InputError
 from kkl.laws import Normal, Rings
 from kkl.reproduce.catalogue import options
 from kkl.reproduce.config import build, load_option
+from kkl.reproduce.experiments.density_target import DensityProblem
 from kkl.reproduce.optimal_transport import wasserstein
 from kkl.reproduce.problems import Transport
 from kkl.reproduce.seeds import generator
@@ -25,7 +26,8 @@ def test_every_problem_gives_the_same_points_for_a_seed_and_a_large_reference(na
     assert np.array_equal(first.reference.points, again.reference.points)
     assert not np.array_equal(first.reference.points, other.reference.points)
     assert first.source.shape == first.true_sample.shape == (chosen.n, first.source.shape[1])
-    assert len(first.target.points) == (chosen.m or chosen.n)
+    if not isinstance(chosen, DensityProblem):  # There m counts the draws, not the points kept.
+        assert len(first.target.points) == (chosen.m or chosen.n)
     assert len(first.reference.points) >= 10 * chosen.n
     assert first.reference.weights.sum() == pytest.approx(1)
     assert (first.target.score is None) == (name == "heart_to_spiral")
