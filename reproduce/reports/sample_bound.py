@@ -58,31 +58,29 @@ def draw(results: Results, page: Page) -> None:
 
 
 def _error_figure(rows: pd.DataFrame) -> Figure:
-    colours = ordered_colours(sorted(rows["alpha"]))
-    figure, grid = pair_panels(rows, "n", "mean |sample − population|")
-    for axes, pair in grid:
-        for alpha, curve in pair.groupby("alpha"):
-            colour = colours[alpha]
-            axes.plot(curve["n"], curve["measured"], color=colour, label=f"α = {alpha:g}")
-            axes.plot(curve["n"], curve["bound"], "--", color=colour, linewidth=0.8)
-            axes.plot(curve["n"], curve["largest"], ":", color=colour, linewidth=0.8)
-        axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
-        axes.plot([], [], ":", color=INK, linewidth=0.8, label="largest possible")
-    legend_below(figure)
-    return figure
+    lines = {"measured": "-", "bound": "--", "largest possible": ":"}
+    renamed = rows.rename(columns={"largest": "largest possible"})
+    return _figure_by_alpha(renamed, "mean |sample − population|", lines)
 
 
 def _bias_figure(rows: pd.DataFrame) -> Figure:
+    bias = rows["bias"].abs()
+    resolved = bias.where(bias > 2 * rows["spread"] / rows["runs"] ** 0.5)
+    lines = {"bias": ".-", "spread": "--"}
+    return _figure_by_alpha(rows.assign(bias=resolved), "error of KKL$_α$", lines)
+
+
+def _figure_by_alpha(rows: pd.DataFrame, ylabel: str, lines: dict[str, str]) -> Figure:
+    """Columns against n, each with its format from `lines`, in one colour for each α."""
     colours = ordered_colours(sorted(rows["alpha"]))
-    figure, grid = pair_panels(rows, "n", "error of KKL$_α$")
+    figure, grid = pair_panels(rows, "n", ylabel)
     for axes, pair in grid:
         for alpha, curve in pair.groupby("alpha"):
-            bias = curve["bias"].abs()
-            resolved = bias.where(bias > 2 * curve["spread"] / curve["runs"] ** 0.5)
-            axes.plot(curve["n"], resolved, ".-", color=colours[alpha], label=f"α = {alpha:g}")
-            axes.plot(curve["n"], curve["spread"], "--", color=colours[alpha], linewidth=0.8)
-        axes.plot([], [], ".-", color=INK, label="bias")
-        axes.plot([], [], "--", color=INK, linewidth=0.8, label="spread")
+            axes.plot([], [], color=colours[alpha], label=f"α = {alpha:g}")
+            for column, look in lines.items():
+                axes.plot(curve["n"], curve[column], look, color=colours[alpha], linewidth=1)
+        for column, look in lines.items():
+            axes.plot([], [], look, color=INK, linewidth=1, label=column)
     legend_below(figure)
     return figure
 
