@@ -5,7 +5,7 @@ from torch import Tensor
 
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Wanted
-from kkl.kernels import Kernel
+from kkl.kernels import Kernel, require_unit_diagonal
 from kkl.linalg import log_differences
 
 _FLOOR = 1e-30
@@ -18,6 +18,7 @@ class ClosedForm:
         self._x, self._y, self._kernel = x, y, kernel
         self._points = torch.cat([x.points, y.points])
         self._gram = kernel.gram(self._points, self._points)
+        require_unit_diagonal(self._gram, kernel)
         self._own: tuple[Tensor, Tensor] | None = None
 
     def resolves_gradient(self, alpha: float, tolerance: float) -> bool:
@@ -51,19 +52,22 @@ class ClosedForm:
             derivative = (vectors[rows] @ inner) @ vectors.T
             return derivative.mul_(roots[rows, None] / -alpha).mul_(roots)
 
-        def derivatives(cloud: Cloud, rows: slice, in_gram: Tensor) -> tuple[Tensor, Tensor]:
-            gram = self._gram[rows]
-            gradient = self._kernel.pull_back(cloud.points, self._points, gram, in_gram)
-            return 2 * gradient / cloud.weights[:, None], in_gram.mul_(gram).sum(1) / cloud.weights
+        def derivatives(
+            cloud: Cloud, rows: slice, in_gram: Tensor, variation: bool
+        ) -> tuple[Tensor, Tensor | None]:
+            gram, per_weight = self._gram[rows], in_gram.div_(cloud.weights[:, None])
+            gradient = self._kernel.pull_back(cloud.points, self._points, gram, per_weight)
+            return gradient.mul_(2), per_weight.mul_(gram).sum(1) if variation else None
 
         result = Evaluation(value)
         if wanted.x_gradient or wanted.x_variation:
             in_gram = cross_term(slice(n))
             scaled = own_roots[:, None] * own_vectors
             in_gram[:, :n].addmm_(scaled * (1 + own_logs), scaled.T)
-            result = Evaluation(value, *derivatives(x, slice(n), in_gram))
+            result = Evaluation(value, *derivatives(x, slice(n), in_gram, wanted.x_variation))
         if wanted.y_gradient or wanted.y_variation:
-            gradient, variation = derivatives(y, slice(n, None), cross_term(slice(n, None)))
+            rows = slice(n, None)
+            gradient, variation = derivatives(y, rows, cross_term(rows), wanted.y_variation)
             result = result._replace(y_gradient=gradient, y_variation=variation)
         return result
 

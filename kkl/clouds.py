@@ -1,5 +1,6 @@
 """Weighted point clouds, and the checks that turn users' arrays into them."""
 
+import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -49,7 +50,8 @@ def as_points(points: Array, name: str = "x", device: torch.device | None = None
         )
     if tensor.ndim == 1:
         tensor = tensor[:, None]
-    if not tensor.isfinite().all():
+    # The sum is the quicker test, but it may overflow.
+    if not (math.isfinite(tensor.detach().sum()) or tensor.isfinite().all()):
         row, column = (~tensor.isfinite()).nonzero()[0].tolist()
         raise InputError(
             f"{name} must be finite, got {tensor[row, column].item()} at {name}[{row}, {column}]"

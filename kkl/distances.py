@@ -43,10 +43,10 @@ def weighted_differences(
 ) -> Tensor:
     """Σ_j c_ij s_j (x_i − y_j), of shape (n, d), accurate where differences are about `length`."""
     if scales is None:
-        scales = y.new_ones(len(y))
+        scales = y.new_ones(y.shape[0])
     centre = x[0]
     u = x - centre
-    if u.abs().max() <= _HARMLESS_SPREAD * length:
+    if float(u.abs().max()) <= _HARMLESS_SPREAD * length:
         moments = torch.cat([(y - centre).T * scales, scales[None]]) @ coefficients.T
         return u.mul_(moments[-1, :, None]).sub_(moments[:-1].T)
     sums = [

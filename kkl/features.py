@@ -6,13 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from kkl.errors import InputError
-from kkl.kernels import Kernel
+from kkl.kernels import Kernel, require_unit_diagonal
 from kkl.linalg import pivoted_cholesky, solve_lower
 
 #: The squared part of φ(z) that features may miss. Rounding noise begins just below it.
 EXACT_RESIDUAL = 1e-14
 _CANDIDATES = 112
+# Up to this many points, the whole Gram matrix costs less than the bookkeeping of rounds.
+_ONE_ROUND_POINTS = 320
 # A round stops at this share of the largest residual. A smaller pivot might be explained by a
 # point outside the round's candidates, and would cost rank and stability.
 _ROUND_DEPTH = 1e-7
@@ -58,6 +59,21 @@ def select_landmarks(
     as the pivots shrink so slowly that every point would become one.
     """
     count = len(points)
+
+    def gives_up(rank: int, factor: Tensor) -> bool:
+        if expect_low_rank and _heads_for_full_rank(rank, count, float(factor.diagonal()[-1])):
+            return True
+        return max_rank is not None and rank > max_rank
+
+    if count <= _ONE_ROUND_POINTS:
+        gram = kernel.gram(points, points)
+        require_unit_diagonal(gram, kernel)
+        order, factor = pivoted_cholesky(gram, residual)
+        rank = factor.shape[1]
+        if gives_up(rank, factor):
+            return None
+        return Basis(kernel, points[order[:rank]], factor[:rank]), factor[order.argsort()].T
+
     # A race of exponential clocks draws without replacement. The seed keeps results repeatable.
     clocks = torch.rand(count, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
     speeds = clocks.log_().reciprocal_().neg_().to(points.device)
@@ -71,16 +87,14 @@ def select_landmarks(
         pool, known = points[candidates], features[:rank].index_select(1, candidates)
         schur = kernel.gram(pool, pool)
         if rank == 0:
-            _require_unit_diagonal(schur, kernel)
+            require_unit_diagonal(schur, kernel)
         schur.addmm_(known.T, known, alpha=-1)
         schur.diagonal().copy_(missed[candidates])
         depth = 0.0 if draws < _CANDIDATES else worst * _ROUND_DEPTH
         order, factor = pivoted_cholesky(schur, max(residual, depth))
         added = factor.shape[1]
         grown = rank + added
-        if max_rank is not None and grown > max_rank:
-            return None
-        if expect_low_rank and _heads_for_full_rank(grown, count, float(factor[added - 1, -1])):
+        if gives_up(grown, factor):
             return None
         if grown > len(features):
             spare = points.new_empty(min(count, 2 * grown, max_rank or count) - rank, count)
@@ -104,12 +118,3 @@ def select_landmarks(
 def _heads_for_full_rank(rank: int, count: int, last_root: float) -> bool:
     """Whether pivots that go on shrinking at their rate so far stay above 1e-10 to the end."""
     return 4 * rank >= count and count * math.log(last_root**2) > rank * math.log(1e-10)
-
-
-def _require_unit_diagonal(gram: Tensor, kernel: Kernel) -> None:
-    error = float((gram.diagonal() - 1).abs().max())
-    if not (error <= 1e-13 and gram.isfinite().all()):
-        raise InputError(
-            f"a kernel must be finite with k(x, x) = 1, got {kernel!r} with a diagonal from "
-            f"{float(gram.diagonal().min())!r} to {float(gram.diagonal().max())!r}"
-        )

@@ -174,3 +174,13 @@ class Periodic(Kernel):
 def _angles(x: Tensor, y: Tensor, axis: int) -> Tensor:
     turns = x[:, axis, None] - y[:, axis]
     return math.pi * (turns - turns.round())
+
+
+def require_unit_diagonal(gram: Tensor, kernel: Kernel) -> None:
+    """Check a user's kernel on the Gram matrix of some points with themselves."""
+    low, high = map(float, gram.diagonal().aminmax())
+    if not (max(1 - low, high - 1) <= 1e-13 and math.isfinite(gram.sum())):
+        raise InputError(
+            f"a kernel must be finite with k(x, x) = 1, got {kernel!r} with a diagonal from "
+            f"{low!r} to {high!r}"
+        )

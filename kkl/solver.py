@@ -26,6 +26,8 @@ MAX_RANK = 4096
 _BYTES_PER_GRAM_ENTRY = 12 * 8
 # The closed form's 1/α lifts its rounding error to as much as this over α.
 _CLOSED_FORM_ROUNDING = 0.99e-12
+# Up to this many points, trying the closed form costs less than finding the rank.
+_FEW_POINTS = 200
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,9 @@ class Solver:
 
     def evaluate(self, p: Cloud, q: Cloud, alpha: float, wanted: Wanted) -> Evaluation:
         """For α in (0, 1): by features, unless the closed form is faster and as accurate."""
-        pair = self._embed(p, q, alpha, only_low_rank=self._closed_form_serves(alpha))
+        serves = self._closed_form_serves(alpha)
+        few = len(p.points) + len(q.points) <= _FEW_POINTS
+        pair = None if serves and few else self._embed(p, q, alpha, only_low_rank=serves)
         if pair is None:
             closed = ClosedForm(p, q, self.kernel)
             if closed.resolves_gradient(alpha, self.tolerance):
