@@ -136,7 +136,7 @@ class Leaderboard(FlowExperiment):
                 name: configure(_paced(method, self.budget), settings.get(name, {}))
                 for name, method in self.methods.items()
             }
-            alone = FlowExperiment(**shared | {"problems": {problem: spec}, "methods": methods})
+            alone = replace(FlowExperiment(**shared), problems={problem: spec}, methods=methods)
             for cell in alone.cells():
                 name = cell.labels["method"]
                 # An override such as alpha=0.1 is applied on top of the setting, and undoes it.

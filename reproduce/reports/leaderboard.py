@@ -1,6 +1,7 @@
 """The leaderboard's report: who wins each problem, by how much, and at what cost."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from kkl.reproduce.reports import curves
-from kkl.reproduce.reports.flow_rows import FLOOR, Case, Flows, Series
+from kkl.reproduce.reports.flow_rows import FLOOR, Case, Flows, Series, describe
 from kkl.reproduce.reports.flow_table import rank_series, settings_table
 from kkl.reproduce.reports.flows import draw_particles
-from kkl.reproduce.reports.method_axes import method_panels
+from kkl.reproduce.reports.method_axes import method_panels, notes_sentence
 from kkl.reproduce.reports.page import Page
 from kkl.reproduce.reports.standings import duel, format_interval, seconds_to, threshold_of
 from kkl.reproduce.reports.style import INK, method_order, method_style
@@ -29,11 +30,17 @@ RULES = (
 
 def draw(results: Results, page: Page) -> None:
     flows = Flows(results)
+    notes = notes_sentence(flows.final)
+    if len(flows.cases) == flows.final["problem"].nunique():
+        # The sizes make long headers, and the standings' captions give them.
+        flows.cases = [
+            replace(case, title=case.settings["problem"].replace("_", " ")) for case in flows.cases
+        ]
     page.table(
         "overview",
         _overview(flows),
         "Median final W₂, with the rank on each problem in brackets. A true sample is as many "
-        "independent points of the target as there are particles.",
+        f"independent points of the target as there are particles.{notes}",
         main=True,
     )
     if duels := [line for line in map(duel, flows.cases) if line]:
@@ -48,10 +55,11 @@ def draw(results: Results, page: Page) -> None:
     page.text(RULES)
     for case in flows.cases:
         threshold = threshold_of(case, results.config.get("thresholds", {}))
-        caption = f"Standings on {case.title}. The threshold is W₂ = {format_number(threshold)}."
+        sizes = describe({key: case.settings.get(key) for key in ("n", "m")})
+        caption = f"On {case.title} ({sizes}). The threshold is W₂ = {format_number(threshold)}."
         page.table(f"standings_{case.title}", _standings(case, threshold), caption)
     if any(case.has("w2") for case in flows.cases):
-        caption = "The final W₂ of every seed that finished; the bar is the median of all."
+        caption = f"The final W₂ of every seed that finished, and the median of all.{notes}"
         page.figure("seeds", _seeds(flows), caption)
         for effort in ("evaluations", "seconds"):
             figure = curves.case_figure(flows.cases, effort, "w2")
@@ -76,7 +84,9 @@ def _overview(flows: Flows) -> pd.DataFrame:
             rank, median = ranks[id(series)], np.median(series.scores("w2"))
             words = [] if math.isnan(median) else [format_number(median, digits=4)]
             words += [f"({rank})"] if rank else [series.unfinished] * bool(series.unfinished)
-            lines.setdefault(_label(series), {})[case.title] = " ".join(words)
+            # A note belongs to one problem, so it goes in the caption and not in the line's label.
+            label = _label(series).replace(f" ({series.final['note'].iloc[0]})", "")
+            lines.setdefault(label, {})[case.title] = " ".join(words)
     return pd.DataFrame.from_dict(lines, orient="index").fillna(MISSING).reset_index(names="method")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from kkl.reproduce.reports.method_axes import method_panels
+from kkl.reproduce.reports.method_axes import method_panels, notes_sentence
 from kkl.reproduce.reports.page import Page
 from kkl.reproduce.reports.style import INK, legend_below, method_order, method_style
 from kkl.reproduce.store import Results
@@ -23,14 +23,15 @@ def draw(results: Results, page: Page) -> None:
         "diverged or failed on a seed. Lengths are in the data's units, and in each stage's for "
         "an annealed method. A step size means a fixed step in place of L-BFGS. The version "
         "is a hash of the method's config. Give this "
-        "table's CSV to the leaderboard as tuned=PATH.",
+        "table's CSV to the leaderboard as tuned=PATH." + notes_sentence(rows),
         main=True,
     )
     if np.isfinite(trials["mean_w2"]).any():
         page.figure(
             "candidates",
             _candidates(trials),
-            "The mean W₂ of every usable setting. A method whose row is tight needs no tuning.",
+            "The mean W₂ of every usable setting. A method whose row is tight needs no tuning."
+            + notes_sentence(rows),
         )
 
 

@@ -10,6 +10,7 @@ from kkl.annealing import LARGEST_RATIO, spacing
 from kkl.baselines import MMD
 from kkl.driver import Run
 from kkl.reproduce.config import build, load_option
+from kkl.reproduce.metrics import Metrics
 from kkl.reproduce.optimal_transport import wasserstein
 
 GRID = torch.arange(100, dtype=torch.float64)[:, None]
@@ -67,11 +68,10 @@ def test_tight_clusters_get_their_exact_shares():
 
 
 def test_annealing_fits_the_rings_where_one_bandwidth_leaves_an_error():
-    rings = build(load_option("problem", "three_rings") | {"n": 30}).draw(0)
-    y = rings.target.points.numpy()
-    annealed = kkl.flow(rings.source, y, steps=200).x
-    plain = kkl.flow(rings.source, y, kkl.KKL(), steps=200).x
-    assert wasserstein(annealed, y) < 0.1 * wasserstein(plain, y)
+    rings = build(load_option("problem", "three_rings") | {"n": 60}).draw(200)
+    y, w2 = rings.target.points.numpy(), Metrics(["w2"], rings).w2
+    assert w2(kkl.flow(rings.source, y, steps=250).x) < 1.02 * w2(y)
+    assert w2(kkl.flow(rings.source, y, kkl.KKL(), steps=250).x) > 1.02 * w2(y)
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,7 @@ def test_the_committed_config_gives_todays_cells_at_the_papers_scale(name):
         ("gaussian_descent", "kkl"),
         ("mixture_descent", "kkl"),
         ("mixture_alphas", "kkl"),
+        *(("leaderboard", method) for method in ("kkl_annealed", "energy", "sinkhorn")),
     ],
 )
 def test_the_first_steps_of_a_flow_are_the_committed_ones(name, method):
