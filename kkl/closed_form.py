@@ -6,9 +6,10 @@ from torch import Tensor
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Wanted
 from kkl.kernels import Kernel, require_unit_diagonal
-from kkl.linalg import log_differences
+from kkl.linalg import log_differences, spectrum
 
 _FLOOR = 1e-30
+_BAND = 128
 
 
 class ClosedForm:
@@ -36,16 +37,15 @@ class ClosedForm:
         x, y, n = self._x, self._y, len(self._x.points)
         roots, own_roots = self._roots(alpha), x.weights.sqrt()
         if self._own is None:
-            self._own = _spectrum(_weighted(self._gram[:n, :n], own_roots))
+            self._own = _floored_spectrum(_weighted(self._gram[:n, :n], own_roots))
         own_values, own_vectors = self._own
-        values, vectors = _spectrum(_weighted(self._gram, roots))
+        values, vectors = _floored_spectrum(_weighted(self._gram, roots))
         own_logs, logs, top = own_values.log(), values.log(), vectors[:n]
         value = own_values @ own_logs - top.square().sum(0) @ (values * logs) / alpha
         if not any(wanted):
             return Evaluation(value)
 
-        # The divided differences of t log t are log e_k + e_j D_jk.
-        inner = log_differences(values).mul_(values[:, None]).add_(logs).mul_(top.T @ top)
+        inner = _entropy_derivative(values, top)
 
         def cross_term(rows: slice) -> Tensor:
             """These rows of the derivative of −Tr(I_α K log K) in the Gram matrix."""
@@ -75,10 +75,24 @@ class ClosedForm:
         return torch.cat([alpha * self._x.weights, (1 - alpha) * self._y.weights]).sqrt()
 
 
+def _entropy_derivative(values: Tensor, top: Tensor) -> Tensor:
+    """G ∘ (topᵀ top), where G_jk = log e_k + e_j D_jk are the divided differences of t log t.
+
+    It is symmetric, so half is computed, in bands that stay in the processor's cache.
+    """
+    result = values.new_empty(len(values), len(values))
+    for start in range(0, len(values), _BAND):
+        rows, onward = slice(start, start + _BAND), slice(start, None)
+        band = log_differences(values[rows], values[onward]).mul_(values[rows, None])
+        band.add_(values[onward].log()).mul_(top[:, rows].T @ top[:, onward])
+        result[rows, onward], result[onward, rows] = band, band.T
+    return result
+
+
 def _weighted(gram: Tensor, roots: Tensor) -> Tensor:
     return (roots[:, None] * gram).mul_(roots)
 
 
-def _spectrum(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    values, vectors = torch.linalg.eigh(matrix)
+def _floored_spectrum(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    values, vectors = spectrum(matrix)
     return values.clamp_(min=_FLOOR), vectors

@@ -10,7 +10,7 @@ from kkl.clouds import Cloud
 from kkl.distances import spread_sample
 from kkl.features import Basis, residuals, select_landmarks
 from kkl.kernels import Kernel
-from kkl.linalg import Spectrum, solve_lower
+from kkl.linalg import Spectrum, solve_lower, spectrum
 
 # Up to this many points in all, features are computed once and kept.
 _KEPT_POINTS = 8192
@@ -37,7 +37,7 @@ class Embedding:
             root = features * self.cloud.weights.sqrt()
             vectors, roots, _ = torch.linalg.svd(root, full_matrices=False)
             return Spectrum(roots.square(), vectors)
-        return Spectrum(*torch.linalg.eigh(self.covariance))
+        return spectrum(self.covariance)
 
     def quadratic_form(self, operator: Tensor) -> tuple[Tensor, Tensor]:
         """The gradient, (n, d), and the value, (n,), of f(z)ᵀ A f(z) at the cloud's points."""

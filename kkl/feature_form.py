@@ -6,10 +6,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from kkl.linalg import Spectrum, graded_spectrum, log_differences
+from kkl.linalg import Spectrum, graded_spectrum, log_differences, spectrum
 
 # Mass below this is rounding noise.
 _NEGLIGIBLE = 1e-19
+# The modes that Σ_p reaches have eigenvalues down to α times its own. From this α on, a plain
+# decomposition resolves them well enough.
+_PLAIN_ALPHA = 0.01
 
 
 class FeatureForm:
@@ -22,7 +25,8 @@ class FeatureForm:
     def __init__(self, p: Tensor, own: Spectrum, q: Tensor, alpha: float, dominance: float) -> None:
         self._alpha = alpha
         self._own = Spectrum(own.values.clamp(min=_NEGLIGIBLE), own.vectors)
-        values, self._vectors = graded_spectrum(torch.lerp(q, p, alpha))
+        decompose = spectrum if dominance >= _PLAIN_ALPHA else graded_spectrum
+        values, self._vectors = decompose(torch.lerp(q, p, alpha))
         self._image = p @ self._vectors
         shares = (self._vectors * self._image).sum(0).clamp_(min=_NEGLIGIBLE)
         # Rounding must not break e_j ≥ dominance · M_jj, which bounds the gradient's terms.
@@ -32,7 +36,7 @@ class FeatureForm:
     @cached_property
     def _log_derivative(self) -> Tensor:
         """D ∘ M: the derivative of log at Σ_α in the direction Σ_p, in the basis U."""
-        return log_differences(self._values).mul_(self._vectors.T @ self._image)
+        return log_differences(self._values, self._values).mul_(self._vectors.T @ self._image)
 
     def x_operator(self) -> Tensor:
         """A, such that the first variation in p is f(z)ᵀ A f(z) up to a constant."""

@@ -11,9 +11,9 @@ from kkl.linalg import pivoted_cholesky, solve_lower
 
 #: The squared part of φ(z) that features may miss. Rounding noise begins just below it.
 EXACT_RESIDUAL = 1e-14
-_CANDIDATES = 112
+_CANDIDATES = 160
 # Up to this many points, the whole Gram matrix costs less than the bookkeeping of rounds.
-_ONE_ROUND_POINTS = 320
+_ONE_ROUND_POINTS = 512
 # A round stops at this share of the largest residual. A smaller pivot might be explained by a
 # point outside the round's candidates, and would cost rank and stability.
 _ROUND_DEPTH = 1e-7
@@ -78,7 +78,7 @@ def select_landmarks(
     clocks = torch.rand(count, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
     speeds = clocks.log_().reciprocal_().neg_().to(points.device)
     missed = points.new_ones(count)
-    features = points.new_empty(min(count, 3 * _CANDIDATES), count)
+    features = points.new_empty(min(count, 2 * _CANDIDATES), count)
     chosen = []
     rank, worst = 0, 1.0
     while worst > residual:

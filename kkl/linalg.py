@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 import torch
-from scipy.linalg import lapack
+from scipy.linalg import eigh, lapack
 from torch import Tensor
 
 # Eigenvalues below this share of the largest are decomposed a second time, on their own.
 _SECOND_PASS_SHARE = 1e-7
 # Up to this size the unblocked routine is as fast, and it wakes no second thread pool.
-_UNBLOCKED_SIZE = 400
+_UNBLOCKED_SIZE = 512
+# From this size on, the faster routine of SciPy repays waking that pool.
+_SCIPY_SIZE = 1000
 
 
 class Spectrum(NamedTuple):
@@ -41,6 +43,14 @@ def solve_lower(factor: Tensor, columns: Tensor) -> Tensor:
     return columns
 
 
+def spectrum(matrix: Tensor) -> Spectrum:
+    """The eigenvalues, from the smallest up, and eigenvectors of a symmetric matrix."""
+    if matrix.is_cpu and len(matrix) >= _SCIPY_SIZE:
+        parts = eigh(matrix.numpy().T, driver="evd", check_finite=False)
+        return Spectrum(*map(torch.from_numpy, parts))
+    return Spectrum(*torch.linalg.eigh(matrix))
+
+
 def graded_spectrum(matrix: Tensor) -> Spectrum:
     """The spectrum of a matrix whose rows shrink, as covariances of pivoted features do.
 
@@ -48,19 +58,19 @@ def graded_spectrum(matrix: Tensor) -> Spectrum:
     entries fix the small ones far better. A second one, on the subspace of the small
     eigenvalues alone, recovers them to 1e-23 at half the cost of an SVD.
     """
-    values, vectors = torch.linalg.eigh(matrix)
+    values, vectors = spectrum(matrix)
     small = int((values < _SECOND_PASS_SHARE * values[-1]).sum())
     if small:
         subspace = vectors[:, :small]
-        values[:small], rotation = torch.linalg.eigh(subspace.T @ (matrix @ subspace))
+        values[:small], rotation = spectrum(subspace.T @ (matrix @ subspace))
         vectors[:, :small] = subspace @ rotation
     return Spectrum(values, vectors)
 
 
-def log_differences(values: Tensor) -> Tensor:
+def log_differences(rows: Tensor, columns: Tensor) -> Tensor:
     """(log e_j − log e_k)/(e_j − e_k) for positive e, and 1/e_j where the two are equal."""
-    gaps = (values[:, None] - values).abs_()
-    lower = torch.minimum(values[:, None], values)
+    gaps = (rows[:, None] - columns).abs_()
+    lower = torch.minimum(rows[:, None], columns)
     # log1p(t)/t is 1 to rounding at the clamp, which so stands in for the limit.
     ratios = gaps.div_(lower).clamp_(min=1e-18)
     return ratios.log1p().div_(ratios).div_(lower)
