@@ -3,6 +3,7 @@ _target_: kkl.reproduce.experiments.speed.Speed
 seconds: ${scaled:0.3,2.0}
 run: ${scaled:[rings_240,rings_1000,rings_10000_alone,mmd_1000],null}
 gpu_only: [rings_10000000]
+headline: [rings_240, rings_1000, rings_2000, full_rank, against_mmd]
 
 cases:
   rings_240: &rings

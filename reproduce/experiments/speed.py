@@ -58,7 +58,10 @@ class Case:
 
 @dataclass(frozen=True)
 class Speed:
-    """The cases that `run` names, or all that suit the device, each timed for `seconds`."""
+    """The cases that `run` names, or all that suit the device, each timed for `seconds`.
+
+    The report gives those in `headline` a short table of their own.
+    """
 
     report: ClassVar[str] = "speed"
     alone: ClassVar[bool] = True
@@ -66,6 +69,7 @@ class Speed:
     cases: dict[str, Case]
     run: tuple[str, ...] | None
     gpu_only: tuple[str, ...]
+    headline: tuple[str, ...]
     seconds: float
     device: str = "cpu"
 

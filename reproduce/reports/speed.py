@@ -40,6 +40,10 @@ def draw(results: Results, page: Page) -> None:
         )
         page.figure("ratios", _ratio_figure(raced), caption)
         page.table("ratios", _ratio_table(raced), caption, main=True)
+        headline = raced[raced["case"].isin(results.config["headline"])]
+        if not headline.empty:
+            table = _ratio_table(headline).drop(columns=["goal", "verdict"])
+            page.table("headline", table, "Value and gradient in float64; median times.")
     sized = rows.dropna(subset="series")
     if not sized.empty:
         caption = "Time and memory against the number of points a side."
