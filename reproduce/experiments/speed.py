@@ -2,12 +2,10 @@
 
 import importlib.util
 import math
-import multiprocessing
 import re
 import statistics
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -15,7 +13,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import psutil
 import torch
-from threadpoolctl import threadpool_limits
+from joblib.externals.loky import ProcessPoolExecutor
 
 from kkl.baselines.extended_precision import extended_kkl
 from kkl.errors import InputError, require_count, require_positive
@@ -114,7 +112,7 @@ def race(
         exact = timed.get(reference) or _in_new_process(reference, task, threads, 0)
     rows = []
     for name, measured in timed.items():
-        row = {"contender": name, "ours": name == ours, "threads": threads, **measured.costs}
+        row = {"contender": name, "ours": name == ours, **measured.costs}
         if rival:
             row["speedup"] = timed[rival].costs["seconds"] / row["seconds"]
         # A rival may compute something else, to show what a user would otherwise pay.
@@ -143,13 +141,14 @@ def _extended(task: Task) -> Measurement:
 
 def _in_new_process(name: str, task: Task, threads: int, seconds: float) -> Measurement:
     """So that no contender inherits another's memory, or hides its own in what another freed."""
-    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, name, task, threads, seconds).result()
+    pools = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
+    # The standard library's executor cannot start inside one of joblib's workers.
+    with ProcessPoolExecutor(1, env=pools) as executor:
+        measured: Measurement = executor.submit(_measure, name, task, seconds).result()
+    return measured
 
 
-def _measure(name: str, task: Task, threads: int, seconds: float) -> Measurement:
-    torch.set_num_threads(threads)
-    threadpool_limits(threads)
+def _measure(name: str, task: Task, seconds: float) -> Measurement:
     on_gpu = task.device != "cpu"
     before = psutil.Process().memory_info().rss
     job = CONTENDERS[name](task)
@@ -166,6 +165,7 @@ def _measure(name: str, task: Task, threads: int, seconds: float) -> Measurement
     times = times[1:] or times
     peak = _peak_bytes()
     costs = {
+        "threads": torch.get_num_threads(),
         "seconds": statistics.median(times),
         "fastest_seconds": min(times),
         "repeats": len(times),

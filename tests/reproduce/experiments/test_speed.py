@@ -5,8 +5,9 @@ import pytest
 
 import kkl
 from kkl.laws import Normal
+from kkl.reproduce import load_rows
+from kkl.reproduce.cli import main
 from kkl.reproduce.contenders import CONTENDERS, Task
-from kkl.reproduce.experiments.speed import race
 
 TASK = Task(Normal([0, 0], 1.0), Normal([1, 0], 1.0), 12, 15, kkl.Gaussian(0.5), [0.1, 0.5], "cpu")
 
@@ -28,8 +29,11 @@ def test_rivals_compute_the_same_thing(ours, rival):
             np.testing.assert_allclose(mine, theirs, atol=1e-4 if ours == "energy" else 1e-9)
 
 
-def test_a_race_gives_the_ratio_and_the_error():
-    ours, rival = race(TASK, "kkl", "textbook", "textbook", threads=1, seconds=0.01).rows
-    assert ours["speedup"] == rival["seconds"] / ours["seconds"]
+def test_the_command_gives_the_ratio_the_error_and_a_figure(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    overrides = ["run=[full_rank]", "cases.full_rank.n=20", "seconds=0.01", "jobs=2"]
+    assert main(["run", "experiment=speed", *overrides]) == 0
+    ours, rival = load_rows("outputs/speed").to_dict("records")
+    assert ours["speedup"] == pytest.approx(rival["seconds"] / ours["seconds"])
     assert ours["value_error"] < 1e-8
-    assert "value_error" not in rival
+    assert (tmp_path / "outputs/speed/ratios.png").exists()
