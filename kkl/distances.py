@@ -15,6 +15,10 @@ _HARMLESS_CANCELLATION = 16
 _HARMLESS_SPREAD = 1e3
 _MEDIAN_SAMPLE = 1024
 
+# glibc hands freed memory back to the system until it has seen one large block freed, and small
+# problems then spend a third of their time on page faults. This block is never touched.
+torch.empty(30 * 2**20, dtype=torch.uint8, device="cpu")
+
 
 def squared_distances(x: Tensor, y: Tensor, scale: float = 1.0) -> Tensor:
     """scale · |x_i − y_j|² as a new (n, m) tensor, each entry accurate relative to its own size."""

@@ -24,11 +24,14 @@ class Spectrum(NamedTuple):
 def pivoted_cholesky(matrix: Tensor, smallest_pivot: float) -> tuple[Tensor, Tensor]:
     """An order and a lower trapezoidal L with `matrix[order][:, order] ≈ L @ L.T`.
 
-    L has one column per pivot above `smallest_pivot`, and always a first one.
+    L has one column per pivot above `smallest_pivot`, and always a first one. `matrix` may be
+    overwritten.
     """
     # torch has no such routine, and the matrices are small enough to visit the host.
     routine = lapack.dpstf2 if len(matrix) <= _UNBLOCKED_SIZE else lapack.dpstrf
-    factor, order, rank, _ = routine(matrix.cpu().numpy().T, tol=smallest_pivot, lower=1)
+    factor, order, rank, _ = routine(
+        matrix.cpu().numpy().T, tol=smallest_pivot, lower=1, overwrite_a=1
+    )
     return (
         torch.from_numpy(order - 1).to(matrix.device, torch.int64),
         torch.from_numpy(factor[:, :rank]).tril().to(matrix.device),
