@@ -140,11 +140,17 @@ def _is_eviction(error: BaseException) -> bool:
 
 def _run(call: Call) -> Finished:
     function, arguments = locate(call.function), build(call.arguments)
-    cpu, wall = time.process_time(), time.perf_counter()
+    cpu, wall = _cpu_seconds(), time.perf_counter()
     output = function(**arguments)
     if not isinstance(output, Output):
         raise InputError(f"{call.function} must return an Output, got {type(output).__name__}")
-    return Finished(output, time.process_time() - cpu, time.perf_counter() - wall, hardware())
+    return Finished(output, _cpu_seconds() - cpu, time.perf_counter() - wall, hardware())
+
+
+def _cpu_seconds() -> float:
+    """Of this process and the children that it has waited for, as the benchmark's are."""
+    spent = os.times()
+    return time.process_time() + spent.children_user + spent.children_system
 
 
 def _require_unchanged(key: str, call: Call) -> None:
