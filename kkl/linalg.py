@@ -11,7 +11,7 @@ _SECOND_PASS_SHARE = 1e-7
 # Up to this size the unblocked routine is as fast, and it wakes no second thread pool.
 _UNBLOCKED_SIZE = 512
 # From this size on, the faster routine of SciPy repays waking that pool.
-_SCIPY_SIZE = 1000
+_SCIPY_SIZE = 2000
 
 
 class Spectrum(NamedTuple):
