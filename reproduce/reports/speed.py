@@ -46,7 +46,7 @@ def draw(results: Results, page: Page) -> None:
             page.table("headline", table, "Value and gradient in float64; median times.")
     sized = rows.dropna(subset="series")
     if not sized.empty:
-        caption = "Time and memory against the number of points a side."
+        caption = "Time, and memory above the idle process, against the number of points a side."
         page.figure("scaling", _scaling_figure(sized), caption)
         page.table("scaling", _scaling_table(sized[sized["ours"].astype(bool)]), caption, main=True)
     columns = {
@@ -120,7 +120,7 @@ def _ratio_figure(raced: pd.DataFrame) -> Figure:
 
 def _scaling_figure(sized: pd.DataFrame) -> Figure:
     figure, grid = subplots(1, 2, PAGE, aspect=0.65)
-    measures = {"seconds": "seconds", "memory_mb": "peak memory above the idle process, MB"}
+    measures = {"seconds": "seconds", "memory_mb": "peak memory, MB"}
     for axes, (column, label) in zip(grid[0], measures.items(), strict=True):
         for (series, contender), curve in sized.sort_values("n").groupby(["series", "contender"]):
             colour = _OURS if curve["ours"].all() else REFERENCE
