@@ -14,13 +14,15 @@ from kkl.reproduce.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = [*(ROOT / "kkl").glob("*.py"), *(ROOT / "baselines").glob("*.py")]
+# Commands that need a GPU, or the results of an earlier one.
+NEEDS_MORE = re.compile("device=cuda|^kkl report|tuned=")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @every_page
 def test_examples(page, tmp_path, monkeypatch):
     """Python runs as it stands, and so do commands, except that experiments are only planned."""
-    if page.name == "extending.md":
+    if page.name in ("extending.md", "leaderboard.md"):
         shutil.copytree(ROOT / "docs" / "example", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
@@ -32,7 +34,7 @@ def test_examples(page, tmp_path, monkeypatch):
             continue
         for line in code.replace("\\\n", " ").splitlines():
             words = shlex.split(line, comments=True)
-            if words[:1] == ["kkl"] and words[1] != "report" and "device=cuda" not in words:
+            if words[:1] == ["kkl"] and not NEEDS_MORE.search(line):
                 planned = ["--dry-run"] * (words[1] in ("run", "reproduce"))
                 assert main([*words[1:], *planned]) == 0, line
 
