@@ -96,6 +96,8 @@ class Solver:
 
     def _residual(self, alpha: float) -> float:
         """What the features may miss. The gradient's error is its root, the value's 12/√α of it."""
+        if not self.kernel.smooth:
+            return EXACT_RESIDUAL  # At a kink, a near twin left out gets a wholly wrong gradient.
         for_gradient = EXACT_RESIDUAL * (self.tolerance / DEFAULT_TOLERANCE) ** 2
         return max(EXACT_RESIDUAL, min(for_gradient, self.tolerance * math.sqrt(alpha) / 50))
 

@@ -117,6 +117,12 @@ def test_a_tolerance_bounds_the_error(tolerance):
     assert 0 < abs(kkl.KKL(0.01, kkl.Gaussian(1.0), tolerance)(x, y) - exact) <= tolerance
 
 
+def test_a_tolerance_keeps_near_twins_apart_under_a_rough_kernel():
+    x, y = np.array([[0.0], [1e-8], [3e-8], [3e-8]]), clouds(dimension=1)[1]
+    exact, loose = (differentiate(kkl.KKL(0.01, kkl.Laplace(1.0), t), x, y) for t in (1e-8, 1e-3))
+    assert_close(loose[1], exact[1], 1e-3)
+
+
 def test_the_textbook_baseline_computes_the_same_thing():
     kernel = kkl.Gaussian(0.7)
     ours = differentiate(kkl.KKL(0.1, kernel), *clouds())
