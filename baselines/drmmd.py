@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from kkl.baselines.mean_discrepancy import from_fields
-from kkl.baselines.witness import Fit, Hessian, Witness, require_regularisation
+from kkl.baselines.solvers.mean_discrepancy import from_fields
+from kkl.baselines.solvers.witness import Fit, Hessian, Witness, require_regularisation
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
 from kkl.kernels import Kernel

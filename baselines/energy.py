@@ -6,11 +6,11 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from kkl.baselines.mean_discrepancy import MeanDiscrepancy
-from kkl.baselines.pair_sums import Charges
+from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy
+from kkl.baselines.solvers.pair_sums import Charges
 from kkl.clouds import Cloud
-from kkl.distances import squared_distances, weighted_differences
 from kkl.divergence import Divergence, Evaluation, Evaluator, Wanted
+from kkl.numerics.distances import squared_distances, weighted_differences
 
 # Stands in for the squared distance of coincident points, whose direction is then 0 and not NaN.
 COINCIDENT = 1e-300

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kkl.errors import InputError
 
-Array = NDArray[Any]
+LongArray = NDArray[Any]
 
 #: Whether NumPy's long double is wider than float64 here, as it is on x86 Linux.
 AVAILABLE = bool(np.finfo(np.longdouble).eps < 1e-18)
@@ -30,11 +30,11 @@ def extended_kkl(
     kernel: str,
     bandwidth: float,
     alpha: float,
-    x: Array,
-    y: Array,
-    x_weights: Array | None = None,
-    y_weights: Array | None = None,
-) -> tuple[float, Array, Array]:
+    x: LongArray,
+    y: LongArray,
+    x_weights: LongArray | None = None,
+    y_weights: LongArray | None = None,
+) -> tuple[float, LongArray, LongArray]:
     """The value and its derivatives in x and in y, for the radial kernel of this class name."""
     if not AVAILABLE or kernel not in _PROFILES:
         raise InputError(
@@ -47,7 +47,7 @@ def extended_kkl(
     )
     points = np.concatenate([x, y]).astype(np.longdouble)
 
-    def against(index: int) -> tuple[Array, Array]:
+    def against(index: int) -> tuple[LongArray, LongArray]:
         """k(z, z_index) and its gradient in z, for every point z."""
         differences = (points - points[index]) / bandwidth
         gram, slope = _PROFILES[kernel](np.sqrt((differences**2).sum(1)))
@@ -74,7 +74,9 @@ def extended_kkl(
     return value, derivative[: len(x)], derivative[len(x) :]
 
 
-def _value_and_pulls(features: Array, alpha: float, a: Array, b: Array) -> tuple[float, Array]:
+def _value_and_pulls(
+    features: LongArray, alpha: float, a: LongArray, b: LongArray
+) -> tuple[float, LongArray]:
     """The value, and A f(x_i) beside B f(y_j), where A and B give the first variations."""
     of_x, of_y = features[:, : len(a)], features[:, len(a) :]
     weights = np.concatenate([alpha * a, (1 - alpha) * b])

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import torch
 
-from kkl.baselines.kale_solver import RatioSolver
-from kkl.baselines.mean_discrepancy import from_fields
-from kkl.baselines.witness import Witness, require_regularisation
-from kkl.clouds import Array, Cloud, as_pair
+from kkl.baselines.solvers.kale_solver import RatioSolver
+from kkl.baselines.solvers.mean_discrepancy import from_fields
+from kkl.baselines.solvers.witness import Witness, require_regularisation
+from kkl.clouds import ArrayInput, Cloud, as_pair
 from kkl.divergence import Evaluation, KernelDivergence, Wanted
 from kkl.errors import require_between
 from kkl.kernels import Kernel
@@ -45,7 +45,11 @@ class KALE(KernelDivergence):
         return KALETowards(self, y)
 
     def value_and_gap(
-        self, x: Array, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
+        self,
+        x: ArrayInput,
+        y: ArrayInput,
+        x_weights: ArrayInput | None = None,
+        y_weights: ArrayInput | None = None,
     ) -> tuple[float, float]:
         """The value and its duality gap: up to rounding, KALE is in [value − gap, value]."""
         source, target = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))

@@ -6,15 +6,15 @@ from functools import cached_property
 
 from torch import Tensor
 
-from kkl.baselines.kernel_blocks import interaction_of
-from kkl.baselines.mean_discrepancy import MeanDiscrepancy, from_fields
-from kkl.baselines.pair_sums import Charges, Pairs
+from kkl.baselines.solvers.kernel_blocks import interaction_of
+from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy, from_fields
+from kkl.baselines.solvers.pair_sums import Charges, Pairs
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
-from kkl.embedding import embed
-from kkl.features import EXACT_RESIDUAL, Basis
 from kkl.kernels import Gaussian, Kernel
-from kkl.linalg import solve_lower
+from kkl.low_rank.embedding import embed
+from kkl.low_rank.features import EXACT_RESIDUAL, Basis
+from kkl.numerics.linalg import solve_lower
 
 # With fewer pairs to each point than this, no rank is low enough to beat the pair sums.
 LEAST_PAIRS_PER_POINT = 3500

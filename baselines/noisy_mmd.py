@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from kkl.baselines.kernel_blocks import interaction_of
 from kkl.baselines.mmd import MMD
-from kkl.baselines.pair_sums import Charges, Pairs
+from kkl.baselines.solvers.kernel_blocks import interaction_of
+from kkl.baselines.solvers.pair_sums import Charges, Pairs
 from kkl.errors import require_between, require_count, require_positive
-from kkl.flows import State, Target, rms_norm
+from kkl.flows.method import State, Target, rms_norm
 from kkl.kernels import Kernel
 
 

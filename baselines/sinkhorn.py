@@ -7,13 +7,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from kkl.baselines.entropic_transport import self_transport, transport
-from kkl.baselines.mean_discrepancy import from_fields
+from kkl.baselines.solvers.entropic_transport import self_transport, transport
+from kkl.baselines.solvers.mean_discrepancy import from_fields
 from kkl.clouds import Cloud
-from kkl.distances import squared_distances, weighted_differences
 from kkl.divergence import Divergence, Evaluation, Evaluator, Wanted
 from kkl.errors import require_between, require_positive
-from kkl.memory import require_memory
+from kkl.numerics.distances import squared_distances, weighted_differences
+from kkl.numerics.memory import require_memory
 
 # The costs, the plan, POT's three work arrays and ours.
 BYTES_PER_PAIR = 8 * 8

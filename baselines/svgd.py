@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from kkl.baselines.kernel_blocks import kernel_block
-from kkl.baselines.pair_sums import Charges, tiles
-from kkl.distances import median_distance
+from kkl.baselines.solvers.kernel_blocks import kernel_block
+from kkl.baselines.solvers.pair_sums import Charges, tiles
 from kkl.errors import InputError, NotApplicable, require_count, require_positive
-from kkl.flows import State, Target, rms_norm
+from kkl.flows.method import State, Target, rms_norm
 from kkl.kernels import Kernel, Periodic, RadialKernel
+from kkl.numerics.distances import median_distance
 
 # A tempered mode is wider by the root of the score's factor, which must be tiny for a good while.
 TEMPERING_POWER = 4

@@ -1,5 +1,5 @@
 # What flow experiments share. FlowExperiment's docstring explains each key.
-_target_: kkl.reproduce.experiments.flows.FlowExperiment
+_target_: kkl.reproduce.FlowExperiment
 budget: {steps: null, evaluations: null, checkpoints: 10}
 metrics: [w2, w2_fitted]
 true_sample: true

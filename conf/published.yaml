@@ -1,4 +1,4 @@
-# The paper's numbers, as data for the ledger. reproduce/ledger.py explains the keys and judges them.
+# The paper's numbers, as data for the ledger. reproduce/experiments/paper/ledger.py explains the keys and judges them.
 # They come from the notebooks and saved results that the authors published in May 2024, before the
 # final paper, which may differ. A claim takes what it lacks from its group.
 

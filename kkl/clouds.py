@@ -10,7 +10,7 @@ from torch import Tensor
 
 from kkl.errors import InputError
 
-Array: TypeAlias = Tensor | ArrayLike
+ArrayInput: TypeAlias = Tensor | ArrayLike
 
 
 class Cloud(NamedTuple):
@@ -23,7 +23,7 @@ class Cloud(NamedTuple):
         return Cloud(self.points.detach(), self.weights.detach())
 
 
-def as_tensor(values: Array, name: str, device: torch.device | None = None) -> Tensor:
+def as_tensor(values: ArrayInput, name: str, device: torch.device | None = None) -> Tensor:
     """Real numbers as a float64 tensor. A tensor keeps its device and its autograd history."""
     if isinstance(values, Tensor):
         if values.is_complex():
@@ -41,7 +41,7 @@ def as_tensor(values: Array, name: str, device: torch.device | None = None) -> T
     return torch.from_numpy(array).to(device)
 
 
-def as_points(points: Array, name: str = "x", device: torch.device | None = None) -> Tensor:
+def as_points(points: ArrayInput, name: str = "x", device: torch.device | None = None) -> Tensor:
     """Checked points of shape (n, d). A flat array is n points on a line."""
     tensor = as_tensor(points, name, device)
     if tensor.ndim not in (1, 2) or tensor.numel() == 0:
@@ -60,8 +60,8 @@ def as_points(points: Array, name: str = "x", device: torch.device | None = None
 
 
 def as_cloud(
-    points: Array,
-    weights: Array | None = None,
+    points: ArrayInput,
+    weights: ArrayInput | None = None,
     name: str = "x",
     device: torch.device | None = None,
 ) -> Cloud:
@@ -99,7 +99,10 @@ def require_same_space(x: Tensor, y: Tensor) -> None:
 
 
 def as_pair(
-    x: Array, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
+    x: ArrayInput,
+    y: ArrayInput,
+    x_weights: ArrayInput | None = None,
+    y_weights: ArrayInput | None = None,
 ) -> tuple[Cloud, Cloud]:
     """Two checked clouds in one space. An array joins the device of a tensor."""
     device = next((points.device for points in (x, y) if isinstance(points, Tensor)), None)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from kkl.clouds import Array, Cloud, as_cloud, as_pair, require_same_space
+from kkl.clouds import ArrayInput, Cloud, as_cloud, as_pair, require_same_space
 from kkl.errors import InputError
 from kkl.kernels import Kernel
 
@@ -60,14 +60,26 @@ class Divergence(ABC):
 
     @overload
     def __call__(
-        self, x: Tensor, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
+        self,
+        x: Tensor,
+        y: ArrayInput,
+        x_weights: ArrayInput | None = None,
+        y_weights: ArrayInput | None = None,
     ) -> Tensor: ...
     @overload
     def __call__(
-        self, x: Array, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
+        self,
+        x: ArrayInput,
+        y: ArrayInput,
+        x_weights: ArrayInput | None = None,
+        y_weights: ArrayInput | None = None,
     ) -> Any: ...
     def __call__(
-        self, x: Array, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
+        self,
+        x: ArrayInput,
+        y: ArrayInput,
+        x_weights: ArrayInput | None = None,
+        y_weights: ArrayInput | None = None,
     ) -> Any:
         """The divergence of x, of shape (n, d), from y, of shape (m, d).
 
@@ -80,7 +92,11 @@ class Divergence(ABC):
         return like(value, x, y, x_weights, y_weights)
 
     def wasserstein_gradient(
-        self, x: Array, y: Array, x_weights: Array | None = None, y_weights: Array | None = None
+        self,
+        x: ArrayInput,
+        y: ArrayInput,
+        x_weights: ArrayInput | None = None,
+        y_weights: ArrayInput | None = None,
     ) -> Tensor | NDArray[np.float64]:
         """The derivative in each x_i over its weight, in the shape and type of x."""
         source, target = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
@@ -90,7 +106,7 @@ class Divergence(ABC):
         result: Tensor | NDArray[np.float64] = like(gradient.reshape(np.shape(x)), x)
         return result
 
-    def bind(self, y: Array, y_weights: Array | None = None) -> "Objective":
+    def bind(self, y: ArrayInput, y_weights: ArrayInput | None = None) -> "Objective":
         """This divergence as a function of x alone, for repeated calls with one target."""
         return Objective(self, y, y_weights)
 
@@ -118,20 +134,24 @@ class Objective:
     divergence keeps between calls.
     """
 
-    def __init__(self, divergence: Divergence, y: Array, y_weights: Array | None = None) -> None:
+    def __init__(
+        self, divergence: Divergence, y: ArrayInput, y_weights: ArrayInput | None = None
+    ) -> None:
         self.divergence = divergence
         points, weights = as_cloud(y, y_weights, "y").detach()
         self.target = Cloud(points.clone(), weights)
         self._follows_x = not isinstance(y, Tensor)
         self._evaluator: Evaluator | None = None
 
-    def __call__(self, x: Array, x_weights: Array | None = None) -> Any:
+    def __call__(self, x: ArrayInput, x_weights: ArrayInput | None = None) -> Any:
         """The value: a float for an array, a differentiable scalar for a tensor."""
         source = self._source(x, x_weights)
         value = _differentiable(lambda p, _, wanted: self.evaluate(p, wanted), source, self.target)
         return like(value, x, x_weights)
 
-    def value_and_gradient(self, x: Array, x_weights: Array | None = None) -> tuple[float, Tensor]:
+    def value_and_gradient(
+        self, x: ArrayInput, x_weights: ArrayInput | None = None
+    ) -> tuple[float, Tensor]:
         """The value, and the Wasserstein gradient as a float64 tensor of shape (n, d)."""
         source = self._source(x, x_weights).detach()
         if x_weights is not None:
@@ -145,7 +165,7 @@ class Objective:
             self._evaluator = self.divergence.towards(self.target)
         return self._evaluator(x, wanted)
 
-    def _source(self, x: Array, x_weights: Array | None) -> Cloud:
+    def _source(self, x: ArrayInput, x_weights: ArrayInput | None) -> Cloud:
         source = as_cloud(x, x_weights, "x", self.target.points.device)
         if self._follows_x and self._evaluator is None:
             self.target = Cloud(*(part.to(source.points.device) for part in self.target))
@@ -153,7 +173,7 @@ class Objective:
         return source
 
 
-def like(result: Tensor, *inputs: Array | None) -> Any:
+def like(result: Tensor, *inputs: ArrayInput | None) -> Any:
     """A float64 result in the type of the inputs: a tensor of their dtype, or else NumPy."""
     tensors = [given for given in inputs if isinstance(given, Tensor)]
     if not tensors:

@@ -7,9 +7,9 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from kkl.clouds import Array, as_points, require_same_space
+from kkl.clouds import ArrayInput, as_points, require_same_space
 from kkl.errors import InputError, NotApplicable, require_count
-from kkl.flows import Method, State, Target, extent
+from kkl.flows.method import Method, State, Target, extent
 
 Status = Literal["running", "finished", "diverged", "skipped"]
 
@@ -27,7 +27,7 @@ class Run:
     def __init__(
         self,
         method: Method,
-        x: Array,
+        x: ArrayInput,
         target: Target,
         seed: int = 0,
         steps: int | None = None,

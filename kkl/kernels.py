@@ -8,9 +8,9 @@ from typing import ClassVar, Literal, Self
 import torch
 from torch import Tensor
 
-from kkl import distances
-from kkl.clouds import Array, as_pair
+from kkl.clouds import ArrayInput, as_pair
 from kkl.errors import InputError, is_number
+from kkl.numerics import distances
 
 # Beyond these, the square of a distance of a few bandwidths leaves float64.
 _SMALLEST_BANDWIDTH, _LARGEST_BANDWIDTH = 1e-100, 1e100
@@ -18,8 +18,8 @@ _SMALLEST_BANDWIDTH, _LARGEST_BANDWIDTH = 1e-100, 1e100
 _LOG_NEGLIGIBLE = -150.0
 
 
-def median_distance(x: Array, y: Array) -> float:
-    """The bandwidth that `"median"` stands for: see `kkl.distances.median_distance`."""
+def median_distance(x: ArrayInput, y: ArrayInput) -> float:
+    """The bandwidth that `"median"` stands for: see `kkl.numerics.distances.median_distance`."""
     source, target = as_pair(x, y)
     return distances.median_distance(source.points, target.points)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kkl.errors import InputError
-from kkl.reproduce.catalogue import BUILT_IN, GROUPS, USER_CONF, options
+from kkl.reproduce.config.catalogue import BUILT_IN, GROUPS, USER_CONF, options
 from kkl.reproduce.terminal import say
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -61,7 +61,7 @@ def _dispatch(arguments: argparse.Namespace, overrides: list[str]) -> int:
     if arguments.config_dir and not user_conf.is_dir():
         raise InputError(f"--config-dir must be a folder, got {user_conf}")
     if overrides:
-        from kkl.reproduce.config import quote_folder
+        from kkl.reproduce.config.composition import quote_folder
 
         overrides = [quote_folder(text) for text in overrides]
     overrides += ["dry_run=true"] * getattr(arguments, "dry_run", False)
@@ -69,11 +69,11 @@ def _dispatch(arguments: argparse.Namespace, overrides: list[str]) -> int:
         case "list":
             _list(user_conf)
         case "run":
-            from kkl.reproduce.execute import run
+            from kkl.reproduce.engine.execute import run
 
             return run(overrides, user_conf, arguments.multirun)
         case "reproduce":
-            from kkl.reproduce.execute import reproduce
+            from kkl.reproduce.engine.execute import reproduce
 
             return reproduce(overrides, user_conf)
         case "report":

@@ -9,9 +9,9 @@ import numpy as np
 from kkl.errors import InputError
 from kkl.kernels import Kernel
 from kkl.laws import Law
-from kkl.population import numeric_bandwidth
-from kkl.quadrature import common_domain
 from kkl.reference_laws import Finite, Mixture
+from kkl.theory.population import numeric_bandwidth
+from kkl.theory.quadrature import common_domain
 
 UNBOUNDED_RATIO = "dp/dq is not known to be bounded"
 

@@ -14,7 +14,7 @@ from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
 
 from kkl.errors import InputError
-from kkl.reproduce.atomic import write_atomically
+from kkl.reproduce.files import write_atomically
 
 FORMAT_VERSION = 1
 ROWS, ARRAYS, CONFIG, PROVENANCE = "rows.csv", "arrays.npz", "config.json", "provenance.json"

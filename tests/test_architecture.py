@@ -4,11 +4,10 @@ import ast
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
+from source_tree import ROOT, module_name, source_files
 
-ROOT = Path(__file__).parents[1]
 HARNESS_LIBRARIES = ("hydra", "omegaconf", "pandas", "matplotlib", "seaborn", "kkl.reproduce")
 
 
@@ -21,8 +20,7 @@ def imports(file):
 
 
 def importers(folder, libraries):
-    files = sorted((ROOT / folder).glob("*.py" if folder == "kkl" else "**/*.py"))
-    assert files
+    files = source_files(folder)
     prefixes = tuple(f"{library}." for library in libraries)
     return [f.name for f in files if any(f"{name}.".startswith(prefixes) for name in imports(f))]
 
@@ -36,11 +34,12 @@ def test_imports_run_one_way(folder, forbidden):
 
 
 def test_one_module_talks_to_hydra():
-    assert importers("reproduce", ["hydra"]) == ["config.py"]
+    assert importers("reproduce", ["hydra"]) == ["composition.py"]
 
 
 def test_the_library_loads_nothing_of_the_harness():
-    code = "import sys; from kkl import *; print(*sys.modules)"
+    code = "import sys, kkl; [getattr(kkl, n) for n in kkl.__all__ if n != 'reproduce']"
+    code += "; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "kkl.kernel_kl" in loaded
     assert not {*HARNESS_LIBRARIES, "ot"} & set(loaded)
@@ -48,9 +47,5 @@ def test_the_library_loads_nothing_of_the_harness():
 
 def test_every_package_is_listed_for_the_wheel():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
-    found = {
-        ".".join(("kkl", *file.parent.relative_to(ROOT).parts))
-        for folder in ("baselines", "conf", "reproduce")
-        for file in (ROOT / folder).rglob("*.py")
-    }
-    assert {"kkl", *found} == set(settings["tool"]["setuptools"]["packages"])
+    found = {module_name(file.parent) for file in source_files()}
+    assert found == set(settings["tool"]["setuptools"]["packages"])

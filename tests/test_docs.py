@@ -5,15 +5,13 @@ import importlib
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
+from source_tree import ROOT, module_name, source_files
 
 from kkl.reproduce.cli import main
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SOURCES = [*(ROOT / "kkl").glob("*.py"), *(ROOT / "baselines").glob("*.py")]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # Commands that need a GPU, or the results of an earlier one.
 NEEDS_MORE = re.compile("device=cuda|^kkl report|tuned=")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -53,11 +51,10 @@ def test_links(page):
 
 @pytest.mark.parametrize(
     "file",
-    [file for file in sorted(SOURCES) if ">>>" in file.read_text(encoding="utf-8")],
-    ids=lambda file: file.stem,
+    [file for file in source_files() if ">>>" in file.read_text(encoding="utf-8")],
+    ids=module_name,
 )
 def test_docstrings(file):
-    package = "kkl" if file.parent.name == "kkl" else "kkl.baselines"
-    outcome = doctest.testmod(importlib.import_module(f"{package}.{file.stem}"))
+    outcome = doctest.testmod(importlib.import_module(module_name(file)))
     assert outcome.attempted > 0
     assert outcome.failed == 0

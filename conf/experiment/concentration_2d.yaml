@@ -1,6 +1,6 @@
 # The paper's concentration plot in the plane, beside the exact population values.
 # All settings are the paper's.
-_target_: kkl.reproduce.experiments.concentration.Concentration
+_target_: kkl.reproduce.Concentration
 p: # L Lᵀ for L = [[1/2, 1/3], [1/4, −2]]
   _target_: kkl.laws.Normal
   mean: [2, 2]

@@ -1,8 +1,8 @@
 # The paper's concentration plot by dimension, with a bandwidth that shrinks as n grows.
 # All settings are the paper's but the draw of the covariances, which it did not seed.
-_target_: kkl.reproduce.experiments.concentration.Concentration
-p: {_target_: kkl.reproduce.experiments.concentration.random_normal, dimension: 2, mean: 0.0, seed: 0, role: p}
-q: {_target_: kkl.reproduce.experiments.concentration.random_normal, dimension: 2, mean: 1.0, seed: 0, role: q}
+_target_: kkl.reproduce.Concentration
+p: {_target_: kkl.reproduce.random_normal, dimension: 2, mean: 0.0, seed: 0, role: p}
+q: {_target_: kkl.reproduce.random_normal, dimension: 2, mean: 1.0, seed: 0, role: q}
 dimensions: [20, 10, 5, 4, 3, 2]
 bandwidth: shrinking
 alphas: [0.01]

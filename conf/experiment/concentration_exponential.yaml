@@ -1,6 +1,6 @@
 # The paper's concentration plot for a normal against an exponential law, beside the exact values.
 # All settings are the paper's.
-_target_: kkl.reproduce.experiments.concentration.Concentration
+_target_: kkl.reproduce.Concentration
 p: {_target_: kkl.laws.Normal, mean: [2], covariance: 1.0}
 q: {_target_: kkl.reference_laws.Exponential, rate: 1.0}
 bandwidth: 1.4142135623730951

@@ -10,7 +10,7 @@ defaults:
   - /method@methods.svgd: svgd
   - /method@methods.energy: energy
   - _self_
-_target_: kkl.reproduce.experiments.density_target.DensityExperiment
+_target_: kkl.reproduce.DensityExperiment
 methods:
   # Weighted points hold no detail at their own spacing, and a narrow kernel has full rank.
   kkl_annealed: {evaluations: '${budget.evaluations}', last: 8.0}

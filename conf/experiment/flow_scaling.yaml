@@ -11,7 +11,7 @@ defaults:
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
   - _self_
-_target_: kkl.reproduce.experiments.flow_scaling.FlowScaling
+_target_: kkl.reproduce.FlowScaling
 methods:
   svgd:
     tempering_steps: ${scaled:28,350}

@@ -9,9 +9,9 @@ defaults:
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
   - _self_
-_target_: kkl.reproduce.experiments.paper_flows.DescentByDimension
+_target_: kkl.reproduce.DescentByDimension
 methods:
-  kkl: {_target_: kkl.reproduce.published_methods.PublishedDescent, alpha: 0.01}
+  kkl: {_target_: kkl.reproduce.PublishedDescent, alpha: 0.01}
   svgd: {step_size: 1.0, tempering_steps: 0}
 dimension: [2, 3, 5, 10, 20]
 seeds: ${scaled:2,20}

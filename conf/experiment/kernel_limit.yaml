@@ -1,5 +1,5 @@
 # KKL beside the ordinary KL and MMD, as the bandwidth shrinks and as two laws move apart.
-_target_: kkl.reproduce.experiments.kernel_limit.KernelLimit
+_target_: kkl.reproduce.KernelLimit
 variance_p: 0.5
 variance_q: 1.5
 distance: 2.0

@@ -3,7 +3,7 @@ defaults:
   - /flow_experiment
   - /leaderboard/entrants
   - _self_
-_target_: kkl.reproduce.experiments.leaderboard.Leaderboard
+_target_: kkl.reproduce.Leaderboard
 seeds: ${scaled:2,20}
 budget:
   checkpoints: ${scaled:[1,10,30],[1,10,30,75,150,250,400]}

@@ -13,11 +13,11 @@ defaults:
   - /method@methods.kkl_our_lbfgs: kkl
   - /method@methods.svgd: svgd
   - _self_
-_target_: kkl.reproduce.experiments.paper_flows.RingsAsPublished
+_target_: kkl.reproduce.RingsAsPublished
 methods:
   kkl:
     divergence: {kernel: {bandwidth: 0.4}}
-    optimiser: {_target_: kkl.reproduce.published_methods.PublishedLBFGSB}
+    optimiser: {_target_: kkl.reproduce.PublishedLBFGSB}
   kkl_fixed_step:
     divergence: {alpha: 0.001, kernel: {bandwidth: 0.3}}
     optimiser: {_target_: kkl.FixedStep, step_size: 0.01}

@@ -8,11 +8,11 @@ defaults:
   - /method@methods.kkl: kkl
   - /method@methods.kkl_our_lbfgs: kkl
   - _self_
-_target_: kkl.reproduce.experiments.paper_flows.RingsOverSeeds
+_target_: kkl.reproduce.RingsOverSeeds
 methods:
   kkl:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}
-    optimiser: {_target_: kkl.reproduce.published_methods.PublishedLBFGSB}
+    optimiser: {_target_: kkl.reproduce.PublishedLBFGSB}
   kkl_our_lbfgs:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}
 seeds: ${scaled:3,20}

@@ -5,7 +5,7 @@ defaults:
   - /pair@pairs.rings_grid: rings_grid
   - /pair@pairs.gaussian: gaussian # c is infinite here, so only the rate is measured
   - _self_
-_target_: kkl.reproduce.experiments.sample_bound.SampleBound
+_target_: kkl.reproduce.SampleBound
 alphas: [0.001, 0.01, 0.1, 0.5]
 sizes: ${scaled:[10,100,300,1000],[10,30,100,300,1000,3000,10000,30000,100000]}
 m_over_n: [1.0, 10.0, 0.1]

@@ -6,7 +6,7 @@ defaults:
   - /method@methods.kkl_annealed: kkl_annealed
   - /method@methods.mmd: mmd
   - _self_
-_target_: kkl.reproduce.experiments.leaderboard.Sensitivity
+_target_: kkl.reproduce.Sensitivity
 problems:
   three_rings: {n: '${scaled:30,60}'}
 methods:

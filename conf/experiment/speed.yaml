@@ -1,5 +1,5 @@
 # Time, peak memory and error beside the textbook formula and GeomLoss. Run it on an idle machine.
-_target_: kkl.reproduce.experiments.speed.Speed
+_target_: kkl.reproduce.Speed
 seconds: ${scaled:0.3,2.0}
 run: ${scaled:[rings_240,rings_1000,rings_10000_alone,mmd_1000],null}
 gpu_only: [rings_10000000]
@@ -101,7 +101,7 @@ cases:
   embeddings:
     <<: *full
     title: d = 384, 1,000
-    source: &normal_384d {_target_: kkl.reproduce.contenders.standard_normal, dimension: 384}
+    source: &normal_384d {_target_: kkl.reproduce.standard_normal, dimension: 384}
     target: *normal_384d
     kernel: {_target_: kkl.Gaussian, bandwidth: 28.0}
   full_rank_small_alpha:

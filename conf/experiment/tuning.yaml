@@ -2,7 +2,7 @@
 defaults:
   - /leaderboard/entrants
   - _self_
-_target_: kkl.reproduce.experiments.leaderboard.Tuning
+_target_: kkl.reproduce.Tuning
 settings: 12
 seeds: ${scaled:[1000],[1000,1001]}
 

@@ -1,5 +1,5 @@
 # The unequal mixture, known only by its density; the source is a wide normal law around it.
-_target_: kkl.reproduce.experiments.density_target.DensityProblem
+_target_: kkl.reproduce.DensityProblem
 source: {_target_: kkl.laws.Normal, mean: [0.9, 0.9], covariance: 1.0}
 target:
   _target_: kkl.laws.GaussianMixture

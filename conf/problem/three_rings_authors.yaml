@@ -2,4 +2,4 @@
 defaults:
   - three_rings
   - _self_
-source: {_target_: kkl.reproduce.shapes.AuthorsDraw}
+source: {_target_: kkl.reproduce.problems.AuthorsDraw}

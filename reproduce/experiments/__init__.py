@@ -1,1 +1,1 @@
-"""Experiments compute rows and never draw."""
+"""One folder for each subject. Its experiments compute rows, and its `report` draws them."""

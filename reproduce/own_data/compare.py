@@ -11,7 +11,9 @@ from rich.console import Console
 from rich.text import Text
 
 from kkl.errors import InputError
-from kkl.reproduce import config
+from kkl.reproduce.config import composition
+from kkl.reproduce.config.validation import validate
+from kkl.reproduce.drawing.tables import MISSING, Table, format_number
 from kkl.reproduce.own_data.comparison import (
     SATURATED,
     CompareSettings,
@@ -20,16 +22,14 @@ from kkl.reproduce.own_data.comparison import (
     compare,
 )
 from kkl.reproduce.own_data.point_files import PointFile
-from kkl.reproduce.own_data.samples import Pair
-from kkl.reproduce.reports.tables import MISSING, Table, format_number
+from kkl.reproduce.own_data.samples import TwoClouds
 from kkl.reproduce.terminal import say
-from kkl.reproduce.validation import validate
 
 
 def main(first: Path, second: Path, overrides: Sequence[str], user_conf: Path) -> None:
-    settings = validate(CompareSettings, config.compose("compare", overrides, user_conf))
+    settings = validate(CompareSettings, composition.compose("compare", overrides, user_conf))
     files = x, y = settings.read(first, second)
-    pair = Pair(x.points, y.points, x.weights, y.weights)
+    pair = TwoClouds(x.points, y.points, x.weights, y.weights)
     with Console(stderr=True).status("Choosing the bandwidth") as status:
         result = compare(pair, settings, user_conf, lambda name: status.update(Text(name)))
     notes = _notes(result, settings, pair)
@@ -59,7 +59,7 @@ def _title(result: Comparison, settings: CompareSettings) -> str:
     )
 
 
-def _as_table(result: Comparison, pair: Pair) -> Table:
+def _as_table(result: Comparison, pair: TwoClouds) -> Table:
     header = ["divergence", "value", "points", "p-value", "as tested", "if shuffled"]
     lines = []
     for name, value in result.values.items():
@@ -76,7 +76,7 @@ def _as_table(result: Comparison, pair: Pair) -> Table:
     return Table(header, lines)
 
 
-def _notes(result: Comparison, settings: CompareSettings, pair: Pair) -> list[str]:
+def _notes(result: Comparison, settings: CompareSettings, pair: TwoClouds) -> list[str]:
     notes = []
     if _is_saturated(result, settings.alpha):
         remedy = (

@@ -13,22 +13,22 @@ from torch import Tensor
 from kkl.baselines import MMD
 from kkl.divergence import Divergence
 from kkl.errors import InputError, require_between, require_count, require_positive
-from kkl.kernel_kl import KKL
+from kkl.kernel_kl.divergence import KKL
 from kkl.kernels import Kernel
 from kkl.plain_function import as_divergence
-from kkl.reproduce import config
 from kkl.reproduce.cells import Spec
-from kkl.reproduce.optimal_transport import wasserstein
+from kkl.reproduce.config import composition
+from kkl.reproduce.config.parameters import with_parameters
 from kkl.reproduce.own_data.samples import (
-    Pair,
     PermutationTest,
     Statistic,
+    TwoClouds,
     exchangeable_sample,
     permutation_test,
     subsample,
 )
 from kkl.reproduce.own_data.settings import TwoFileSettings
-from kkl.reproduce.parameters import with_parameters
+from kkl.reproduce.scoring.optimal_transport import wasserstein
 
 # Shares of KKL's ceiling, log(1/α). Above the first it no longer tells near from far.
 SATURATED, _WIDEN_ABOVE = 0.9, 0.8
@@ -86,7 +86,7 @@ def ceiling(alpha: float) -> float:
 
 
 def compare(
-    pair: Pair, settings: CompareSettings, user_conf: Path, announce: Callable[[str], None]
+    pair: TwoClouds, settings: CompareSettings, user_conf: Path, announce: Callable[[str], None]
 ) -> Comparison:
     """A divergence that cannot be computed is listed in `failures`, and stops no other."""
     pilot = subsample(pair, _PILOT_POINTS, settings.seed)
@@ -126,11 +126,13 @@ def compare(
     return result
 
 
-def _choose_kernel(pair: Pair, pilot: Pair, settings: CompareSettings) -> tuple[Kernel, int]:
+def _choose_kernel(
+    pair: TwoClouds, pilot: TwoClouds, settings: CompareSettings
+) -> tuple[Kernel, int]:
     """The kernel, and how often the median distance was doubled to keep KKL off its ceiling."""
 
     def kernel_at(bandwidth: float | str) -> Kernel:
-        kernel: Kernel = config.build(settings.kernel | {"bandwidth": bandwidth})
+        kernel: Kernel = composition.build(settings.kernel | {"bandwidth": bandwidth})
         return kernel
 
     is_auto = settings.bandwidth == "auto"
@@ -148,14 +150,14 @@ def _choose_kernel(pair: Pair, pilot: Pair, settings: CompareSettings) -> tuple[
 
 
 def _load_divergence(name: str, shared: Spec, user_conf: Path) -> Divergence:
-    method = config.load_option("method", name, user_conf)
+    method = composition.load_option("method", name, user_conf)
     if "divergence" not in method:
         raise InputError(f"divergences must name methods with a `divergence` key, got {name!r}")
-    return as_divergence(config.build(with_parameters(method["divergence"], shared)))
+    return as_divergence(composition.build(with_parameters(method["divergence"], shared)))
 
 
 def _statistic(divergence: Divergence, device: str) -> Statistic:
-    def statistic(pair: Pair) -> float:
+    def statistic(pair: TwoClouds) -> float:
         x = torch.as_tensor(pair.x, device=device)
         return float(divergence(x, pair.y, pair.x_weights, pair.y_weights))
 
@@ -176,15 +178,19 @@ class _Tabulated(Kernel):
         return self.table[x[:, 0].long()][:, y[:, 0].long()]
 
 
-def _on_row_numbers(divergence: KKL | MMD, pair: Pair, device: str) -> tuple[Statistic, Pair]:
+def _on_row_numbers(
+    divergence: KKL | MMD, pair: TwoClouds, device: str
+) -> tuple[Statistic, TwoClouds]:
     """The same statistic and points, with one Gram matrix for all the permutations."""
     pool = torch.as_tensor(np.concatenate([pair.x, pair.y]), device=device)
     kernel = _Tabulated(1.0, table=divergence.kernel.gram(pool, pool))
     numbers = np.split(np.arange(len(pool), dtype=np.float64)[:, None], [len(pair.x)])
-    return _statistic(replace(divergence, kernel=kernel), device), Pair(*numbers)
+    return _statistic(replace(divergence, kernel=kernel), device), TwoClouds(*numbers)
 
 
-def _most_points(name: str, pilot: Pair, kernel: Kernel, settings: CompareSettings) -> int | None:
+def _most_points(
+    name: str, pilot: TwoClouds, kernel: Kernel, settings: CompareSettings
+) -> int | None:
     most = settings.max_points
     if most is None:
         return None

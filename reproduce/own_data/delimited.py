@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from kkl.reproduce.own_data.dialect import (
-    Row,
+    Line,
     commonest_width,
     find_decimal_mark,
     find_delimiter,
@@ -74,7 +74,7 @@ def _read_lines(request: Request) -> list[str]:
         ) from error
 
 
-def _columns(request: Request, header: Row | None, body: list[Row]) -> list[Sequence[str]]:
+def _columns(request: Request, header: Line | None, body: list[Line]) -> list[Sequence[str]]:
     width = commonest_width([row.cells for row in body])
     if header and any(header.cells[width:]):
         width = len(header.cells)

@@ -13,12 +13,12 @@ from kkl.reproduce.own_data.read_options import DELIMITERS, Decimal, Request
 SAMPLE = 60
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     line: int
     cells: list[str]
 
 
-def split_rows(request: Request, lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+def split_rows(request: Request, lines: Sequence[str], delimiter: str) -> Iterator[Line]:
     if delimiter == " ":
         lines = [" ".join(line.split()) for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
@@ -28,7 +28,7 @@ def split_rows(request: Request, lines: Sequence[str], delimiter: str) -> Iterat
             # A stray quotation mark would swallow the points after it, without a word.
             if reader.line_num > line + 1 or (reader.line_num > line and any(map(_has_row, cells))):
                 raise csv.Error("a quotation mark is left open")
-            yield Row(line, [cell.strip() for cell in cells])
+            yield Line(line, [cell.strip() for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:
         raise request.refusal(f"line {line} cannot be split into cells: {error}") from error
@@ -71,7 +71,7 @@ def commonest_width(rows: Sequence[Sequence[str]]) -> int:
     return max(counts, key=lambda width: (counts[width], width), default=0)
 
 
-def find_decimal_mark(request: Request, body: list[Row]) -> Decimal:
+def find_decimal_mark(request: Request, body: list[Line]) -> Decimal:
     with_commas = (row for row in body if "," in "".join(row.cells))
     doubtful = None
     for row in with_commas:

@@ -9,26 +9,26 @@ import numpy as np
 import pandas as pd
 import torch
 
-from kkl.annealing import Annealed
 from kkl.errors import InputError, require_count
-from kkl.flows import Method
-from kkl.reproduce import config
-from kkl.reproduce.atomic import write_atomically
+from kkl.flows.annealing import Annealed
+from kkl.flows.method import Method
+from kkl.flows.one_call import Flow, flow
 from kkl.reproduce.cells import Spec
-from kkl.reproduce.optimal_transport import wasserstein
+from kkl.reproduce.config import composition
+from kkl.reproduce.config.parameters import has_parameter, with_parameters
+from kkl.reproduce.config.validation import validate
+from kkl.reproduce.drawing import style
+from kkl.reproduce.drawing.animation import animate
+from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.drawing.snapshots import Scene, Trajectory, snapshot_figure
+from kkl.reproduce.drawing.tables import csv_text, format_number
+from kkl.reproduce.files import write_atomically
 from kkl.reproduce.own_data import arrays
 from kkl.reproduce.own_data.point_files import PointFile
-from kkl.reproduce.own_data.samples import Array, Pair, subsample
+from kkl.reproduce.own_data.samples import Array, TwoClouds, subsample
 from kkl.reproduce.own_data.settings import TwoFileSettings
-from kkl.reproduce.parameters import has_parameter, with_parameters
-from kkl.reproduce.reports import style
-from kkl.reproduce.reports.animation import animate
-from kkl.reproduce.reports.page import Page
-from kkl.reproduce.reports.snapshots import Stage, Trajectory, snapshot_figure
-from kkl.reproduce.reports.tables import csv_text, format_number
+from kkl.reproduce.scoring.optimal_transport import wasserstein
 from kkl.reproduce.terminal import progress_bars, say
-from kkl.reproduce.validation import validate
-from kkl.transport import Flow, flow
 
 _FRAMES = 40
 _SCORED_FRAMES = 8
@@ -61,7 +61,7 @@ class FlowSettings(TwoFileSettings):
         for name, value in asked.items():
             if not has_parameter(self.method, name):
                 raise InputError(f"this method has no {name} to set, got {name}={value}")
-        method: Method = config.build(
+        method: Method = composition.build(
             with_parameters(self.method, asked | {"evaluations": self.steps})
         )
         if isinstance(method, Annealed) and self.bandwidth is not None:
@@ -73,7 +73,7 @@ class FlowSettings(TwoFileSettings):
 
 
 def main(source: Path, target: Path, overrides: Sequence[str], user_conf: Path) -> None:
-    settings = validate(FlowSettings, config.compose("flow", overrides, user_conf))
+    settings = validate(FlowSettings, composition.compose("flow", overrides, user_conf))
     method = settings.build_method()
     x, y = settings.read(source, target)
     say(f"Source: {x.describe()}\nTarget: {y.describe()}")
@@ -87,7 +87,9 @@ def main(source: Path, target: Path, overrides: Sequence[str], user_conf: Path) 
     write_atomically(moved, _encode(result.x, x, moved.suffix))
     curve = _curve(result, y, settings)
     write_atomically(folder / "curve.csv", csv_text(curve).encode())
-    chosen = [config.value_of(text) for text in overrides if config.key_of(text) == "method"]
+    chosen = [
+        composition.value_of(text) for text in overrides if composition.key_of(text) == "method"
+    ]
     look = style.method_style(str(chosen[-1]) if chosen else "kkl_annealed")
     page = Page(folder)
     with style.house_style():
@@ -143,7 +145,7 @@ def _curve(result: Flow, y: PointFile, settings: FlowSettings) -> pd.DataFrame:
     frames = np.unique(np.linspace(0, len(result.path) - 1, _SCORED_FRAMES).round().astype(int))
     scores = {}
     for frame in frames:
-        pair = Pair(result.path[frame], y.points, None, y.weights)
+        pair = TwoClouds(result.path[frame], y.points, None, y.weights)
         x, target, _, weights = sample = subsample(pair, settings.max_points, settings.seed)
         scores[result.path_steps[frame]] = wasserstein(x, target, 2, None, weights)
     curve = pd.DataFrame({"step": range(len(result.objective)), "objective": result.objective})
@@ -178,6 +180,6 @@ def _draw(
     x, y = files
     if x.points.shape[1] == 2:
         trajectory = Trajectory(look.label, look.colour, result.path_steps, result.path)
-        stage = Stage(y.points, [trajectory], x.names or y.names or ("x₁", "x₂"))
-        page.figure("snapshots", snapshot_figure(stage), "")
-        page.animation("animation", animate(stage), "")
+        scene = Scene(y.points, [trajectory], x.names or y.names or ("x₁", "x₂"))
+        page.figure("snapshots", snapshot_figure(scene), "")
+        page.animation("animation", animate(scene), "")

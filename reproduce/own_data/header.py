@@ -4,17 +4,12 @@ import re
 from itertools import pairwise
 
 from kkl.errors import InputError
-from kkl.reproduce.own_data.dialect import (
-    SAMPLE,
-    Row,
-    commonest_width,
-    split_rows,
-)
+from kkl.reproduce.own_data.dialect import SAMPLE, Line, commonest_width, split_rows
 from kkl.reproduce.own_data.numerals import is_missing, is_numeral
 from kkl.reproduce.own_data.read_options import Request
 
 
-def find_header(request: Request, rows: list[Row], delimiter: str) -> tuple[int, Row | None]:
+def find_header(request: Request, rows: list[Line], delimiter: str) -> tuple[int, Line | None]:
     """The index of the first row of data, and the header above it if there is one."""
     is_header = request.options.header
     sample = [row.cells for row in rows[: 2 * SAMPLE] if any(map(is_numeral, row.cells))]
@@ -26,7 +21,7 @@ def find_header(request: Request, rows: list[Row], delimiter: str) -> tuple[int,
     full = [cells for cells in sample if len(cells) == width]
     numeric = [k for k in range(width) if 2 * sum(is_numeral(row[k]) for row in full) >= len(full)]
 
-    def is_point(row: Row) -> bool:
+    def is_point(row: Line) -> bool:
         return all(k < len(row.cells) and is_numeral(row.cells[k]) for k in numeric)
 
     start = next((index for index, row in enumerate(rows) if is_point(row)), len(rows) - 1)
@@ -49,19 +44,19 @@ def find_header(request: Request, rows: list[Row], delimiter: str) -> tuple[int,
     return start, None
 
 
-def _as_header(row: Row, body: list[Row], width: int, numeric: list[int]) -> Row | None:
+def _as_header(row: Line, body: list[Line], width: int, numeric: list[int]) -> Line | None:
     """`row` with a cell for each column, or None if it is a title."""
     labels = [point.cells[0] for point in body[:SAMPLE]]
     counts = all(label == str(k + (labels[0] == "1")) for k, label in enumerate(labels))
     if len(row.cells) == width - 1 and (counts or 0 not in numeric):
-        return Row(row.line, ["", *row.cells])  # R gives its row names no heading.
+        return Line(row.line, ["", *row.cells])  # R gives its row names no heading.
     last = max(numeric, default=0)
     fits = len(row.cells) > last and not any(row.cells[width:])
     # A spreadsheet's title fills the first cell alone.
     return row if fits and (last == 0 or any(row.cells[1:])) else None
 
 
-def _refuse_split_numbers(request: Request, header: Row, rows: list[list[str]]) -> None:
+def _refuse_split_numbers(request: Request, header: Line, rows: list[list[str]]) -> None:
     """Under "u,v", the row 1,5,2,5 may be (1.5, 2.5) with decimal commas that nobody quoted."""
     if 2 < 2 * len(header.cells) == len(rows[0]) and not any("." in "".join(row) for row in rows):
         raise request.refusal(
@@ -71,7 +66,7 @@ def _refuse_split_numbers(request: Request, header: Row, rows: list[list[str]]) 
         )
 
 
-def _is_damaged(row: Row, numeric: list[int]) -> bool:
+def _is_damaged(row: Line, numeric: list[int]) -> bool:
     """Whether a row above the first sound point is a point too, and not a header or a title."""
     cells = [row.cells[k] for k in numeric if k < len(row.cells)]
     numerals = [cell for cell in cells if is_numeral(cell)]
@@ -83,7 +78,7 @@ def _is_damaged(row: Row, numeric: list[int]) -> bool:
 
 
 def _doubt_about_start(
-    request: Request, body: list[Row], numeric: list[int], delimiter: str
+    request: Request, body: list[Line], numeric: list[int], delimiter: str
 ) -> InputError | None:
     """The refusal that is due if no header lies above `body`."""
     options = request.options
@@ -106,10 +101,10 @@ def _doubt_about_start(
 
 
 def commented_header(
-    request: Request, comments: dict[int, str], first: Row, delimiter: str
-) -> Row | None:
+    request: Request, comments: dict[int, str], first: Line, delimiter: str
+) -> Line | None:
     """numpy.savetxt writes the header as a comment, on the line above the data."""
     text = comments.get(first.line - 1, "").lstrip("# \t")
     cells = next(split_rows(request, [text], delimiter)).cells
     is_header = len(cells) == len(first.cells) and not any(map(is_numeral, cells))
-    return Row(first.line - 1, cells) if is_header else None
+    return Line(first.line - 1, cells) if is_header else None

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from kkl.errors import InputError, require_count
-from kkl.flows import Target
+from kkl.flows.method import Target
+from kkl.reproduce.config.validation import validate
 from kkl.reproduce.own_data.point_files import match_columns, read_points
 from kkl.reproduce.own_data.read_options import ReadOptions
-from kkl.reproduce.problems import REFERENCE_POINTS_PER_PARTICLE, Instance, Reference
+from kkl.reproduce.problems.instances import REFERENCE_POINTS_PER_PARTICLE, Instance, Reference
 from kkl.reproduce.seeds import generator
 from kkl.reproduce.terminal import say
-from kkl.reproduce.validation import validate
 
 
 @dataclass(frozen=True)

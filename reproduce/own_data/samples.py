@@ -12,7 +12,7 @@ from kkl.reproduce.seeds import generator
 Array = NDArray[np.float64]
 
 
-class Pair(NamedTuple):
+class TwoClouds(NamedTuple):
     """Two clouds, in the order of a divergence's arguments."""
 
     x: Array
@@ -25,7 +25,7 @@ class Pair(NamedTuple):
         return len(self.x), len(self.y)
 
 
-Statistic = Callable[[Pair], float]
+Statistic = Callable[[TwoClouds], float]
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class PermutationTest:
     p_value: float
 
 
-def subsample(pair: Pair, most: int | None, seed: int) -> Pair:
+def subsample(pair: TwoClouds, most: int | None, seed: int) -> TwoClouds:
     """At most `most` points a side, drawn at random: the top of a sorted file is no sample."""
     # Both sides draw from the same stream, so that equal clouds stay equal.
     x, x_weights = _draw(pair.x, pair.x_weights, most, generator(seed, "subsample"))
     y, y_weights = _draw(pair.y, pair.y_weights, most, generator(seed, "subsample"))
-    return Pair(x, y, x_weights, y_weights)
+    return TwoClouds(x, y, x_weights, y_weights)
 
 
 def _draw(
@@ -57,7 +57,7 @@ def _draw(
     return points[counts > 0], counts[counts > 0].astype(np.float64)
 
 
-def exchangeable_sample(pair: Pair, most: int, seed: int) -> Pair:
+def exchangeable_sample(pair: TwoClouds, most: int, seed: int) -> TwoClouds:
     """At most `most` unweighted points a side, which are exchangeable if the two laws are equal.
 
     Points are kept with a chance in proportion to their weight. Drawing with replacement would
@@ -70,18 +70,18 @@ def exchangeable_sample(pair: Pair, most: int, seed: int) -> Pair:
             points if weights is None else points[rng.random(len(points)) < weights / weights.max()]
         )
         sides.append(_draw(kept, None, most, rng)[0])
-    return Pair(*sides)
+    return TwoClouds(*sides)
 
 
 def permutation_test(
-    statistic: Statistic, pair: Pair, permutations: int, seed: int
+    statistic: Statistic, pair: TwoClouds, permutations: int, seed: int
 ) -> PermutationTest:
     """p = (1 + the number of shuffles that score as high) / (1 + permutations), exact in level."""
     rng, pool = generator(seed, "permutations"), np.concatenate([pair.x, pair.y])
     observed = statistic(pair)
     null = np.array(
         [
-            statistic(Pair(*np.split(rng.permutation(pool), [len(pair.x)])))
+            statistic(TwoClouds(*np.split(rng.permutation(pool), [len(pair.x)])))
             for _ in range(permutations)
         ]
     )

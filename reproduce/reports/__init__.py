@@ -1,1 +1,1 @@
-"""Reports draw from stored rows and never compute."""
+"""The site that gathers the experiments' reports."""

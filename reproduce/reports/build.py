@@ -7,13 +7,13 @@ from joblib import Parallel, cpu_count, delayed
 
 from kkl.errors import InputError
 from kkl.reproduce import store
-from kkl.reproduce.reports import ledger
+from kkl.reproduce.drawing.page import Item, Page
+from kkl.reproduce.drawing.style import house_style
+from kkl.reproduce.experiments.paper.report import ledger
 from kkl.reproduce.reports.documents import refresh_documents
 from kkl.reproduce.reports.index import Section, write_index
-from kkl.reproduce.reports.page import Item, Page
 from kkl.reproduce.reports.registry import REPORTS
 from kkl.reproduce.reports.sections import draw_section, drawn_section
-from kkl.reproduce.reports.style import house_style
 from kkl.reproduce.terminal import say
 
 _FRONT_PAGE = "three_rings"
@@ -70,7 +70,7 @@ def _section(folder: Path, redraw: bool) -> tuple[store.Results, list[Item]] | I
 
 
 def _place(results: store.Results) -> tuple[bool, int, str]:
-    return (results.name != _FRONT_PAGE, REPORTS.index(results.report), results.name)
+    return (results.name != _FRONT_PAGE, list(REPORTS).index(results.report), results.name)
 
 
 def _ledger(directory: Path, stored: Mapping[str, store.Results]) -> Section:

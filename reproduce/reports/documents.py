@@ -9,7 +9,7 @@ A document asks for the table `results/three_rings/summary.md` with these two li
 import re
 from pathlib import Path
 
-from kkl.reproduce.atomic import write_atomically
+from kkl.reproduce.files import write_atomically
 
 _COMMITTED_FOLDER = "results"
 # A block holds no other marker, so that a forgotten end cannot swallow the text after it.

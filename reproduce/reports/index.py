@@ -8,10 +8,10 @@ from typing import Any
 
 import jinja2
 
-from kkl.reproduce.atomic import write_atomically
-from kkl.reproduce.reports.escaping import escape_markdown, one_line
-from kkl.reproduce.reports.page import Item
-from kkl.reproduce.reports.tables import format_number
+from kkl.reproduce.drawing.escaping import escape_markdown, one_line
+from kkl.reproduce.drawing.page import Item
+from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.files import write_atomically
 from kkl.reproduce.terminal import say
 
 _HTML, _MARKDOWN = "index.html", "README.md"

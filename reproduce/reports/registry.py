@@ -7,33 +7,33 @@ from typing import TYPE_CHECKING, cast
 from kkl.errors import InputError
 
 if TYPE_CHECKING:
-    from kkl.reproduce.reports.page import Page
+    from kkl.reproduce.drawing.page import Page
     from kkl.reproduce.store import Results
 
 Report = Callable[["Results", "Page"], None]
 
-# Each is a module of this package with a function `draw(results, page)`.
-REPORTS = [
-    "flows",
-    "rows",
-    "leaderboard",
-    "sensitivity",
-    "tuning",
-    "density_target",
-    "rings_as_published",
-    "rings_seeds",
-    "descent_by_dimension",
-    "mixture_alphas",
-    "alpha_bound",
-    "concentration",
-    "flow_scaling",
-    "kernel_limit",
-    "sample_bound",
-    "speed",
-]
+# Each is a module of kkl.reproduce with a function `draw(results, page)`.
+REPORTS = {
+    "flows": "experiments.flows.report.draw",
+    "rows": "reports.rows",
+    "leaderboard": "experiments.leaderboard.report.leaderboard",
+    "sensitivity": "experiments.leaderboard.report.sensitivity",
+    "tuning": "experiments.leaderboard.report.tuning",
+    "density_target": "experiments.density.report",
+    "rings_as_published": "experiments.paper.report.rings_as_published",
+    "rings_seeds": "experiments.paper.report.rings_seeds",
+    "descent_by_dimension": "experiments.paper.report.descent_by_dimension",
+    "mixture_alphas": "experiments.paper.report.mixture_alphas",
+    "alpha_bound": "experiments.theory.report.alpha_bound",
+    "concentration": "experiments.paper.report.concentration",
+    "flow_scaling": "experiments.scaling.report",
+    "kernel_limit": "experiments.theory.report.kernel_limit",
+    "sample_bound": "experiments.theory.report.sample_bound",
+    "speed": "experiments.speed.report",
+}
 
 
 def find_report(name: str) -> Report:
     if name not in REPORTS:
         raise InputError(f"the report must be one of {', '.join(sorted(REPORTS))}, got {name!r}")
-    return cast(Report, importlib.import_module(f"kkl.reproduce.reports.{name}").draw)
+    return cast(Report, importlib.import_module(f"kkl.reproduce.{REPORTS[name]}").draw)

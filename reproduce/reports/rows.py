@@ -1,6 +1,6 @@
 """The report of an experiment that has none of its own: the head of its rows."""
 
-from kkl.reproduce.reports.page import Page
+from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.store import ROWS, Results
 
 _SHOWN = 30

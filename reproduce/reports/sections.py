@@ -6,12 +6,12 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from kkl.reproduce import store
-from kkl.reproduce.atomic import write_atomically
-from kkl.reproduce.reports.flow_rows import Flows
-from kkl.reproduce.reports.flows import draw_summary
-from kkl.reproduce.reports.page import Item, Page
+from kkl.reproduce.drawing.page import Item, Page
+from kkl.reproduce.drawing.style import house_style
+from kkl.reproduce.experiments.flows.report.draw import draw_summary
+from kkl.reproduce.experiments.flows.report.series import Flows
+from kkl.reproduce.files import write_atomically
 from kkl.reproduce.reports.registry import find_report
-from kkl.reproduce.reports.style import house_style
 
 CONTENTS = "report.json"
 # A larger sweep of flows gets its table alone, since each point takes seconds to draw.

@@ -6,7 +6,8 @@ import torch
 from weighted_clouds import clouds, value_and_derivatives
 
 import kkl
-from kkl.baselines import KALE, MMD, DrMMD, Energy, Sinkhorn, pair_sums
+from kkl.baselines import KALE, MMD, DrMMD, Energy, Sinkhorn
+from kkl.baselines.solvers import pair_sums
 
 KERNELS = [kkl.Gaussian(0.7), kkl.Laplace(0.7), kkl.InverseMultiquadric(0.7), kkl.Periodic(1.0)]
 EACH = [

@@ -9,7 +9,8 @@ from scipy.special import rel_entr
 from weighted_clouds import normalised_arrays
 
 import kkl
-from kkl.baselines import KALE, MMD, DrMMD, NotConverged, kale_solver, witness
+from kkl.baselines import KALE, MMD, DrMMD, NotConverged
+from kkl.baselines.solvers import kale_solver, witness
 
 KERNEL = kkl.Gaussian(0.7)
 

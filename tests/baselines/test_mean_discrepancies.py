@@ -9,7 +9,8 @@ from torch.overrides import TorchFunctionMode
 from weighted_clouds import clouds, value_and_derivatives
 
 import kkl
-from kkl.baselines import MMD, Energy, mean_discrepancy, mmd
+from kkl.baselines import MMD, Energy, mmd
+from kkl.baselines.solvers import mean_discrepancy
 
 
 def gaussian_profile(r):

@@ -9,7 +9,8 @@ from scipy.spatial.distance import pdist
 from weighted_clouds import clouds
 
 import kkl
-from kkl.baselines import MMD, SVGD, NoisyMMD, pair_sums
+from kkl.baselines import MMD, SVGD, NoisyMMD
+from kkl.baselines.solvers import pair_sums
 from kkl.errors import NotApplicable
 from kkl.laws import GaussianMixture
 

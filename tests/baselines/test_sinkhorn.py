@@ -9,7 +9,8 @@ from scipy.special import rel_entr
 from weighted_clouds import clouds, normalised_arrays, value_and_derivatives
 
 import kkl
-from kkl.baselines import NotConverged, Sinkhorn, entropic_transport
+from kkl.baselines import NotConverged, Sinkhorn
+from kkl.baselines.solvers import entropic_transport
 
 
 def primal_cost(x, y, a, b, epsilon):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import kkl
-from kkl.distances import squared_distances
+from kkl.numerics.distances import squared_distances
 
 X, Y = np.random.default_rng(0).normal(size=(2, 6, 2))
 

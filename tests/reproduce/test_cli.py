@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from workspace import Workspace
 
-from kkl.reproduce.catalogue import GROUPS, options
 from kkl.reproduce.cli import main
+from kkl.reproduce.config.catalogue import GROUPS, options
 from kkl.reproduce.terminal import say
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "example"

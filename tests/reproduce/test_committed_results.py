@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from kkl.reproduce import store
-from kkl.reproduce.config import compose
-from kkl.reproduce.ledger import DIFFERS, NOT_RUN, ledger, published_claims
-from kkl.reproduce.metrics import Metrics
-from kkl.reproduce.plan import load_experiment
-from kkl.reproduce.validation import field_names, validate
-from kkl.reproduce.worker import compute
+from kkl.reproduce.config.composition import compose
+from kkl.reproduce.config.validation import field_names, validate
+from kkl.reproduce.engine.plan import load_experiment
+from kkl.reproduce.engine.worker import compute
+from kkl.reproduce.experiments.paper.ledger import DIFFERS, NOT_RUN, ledger, published_claims
+from kkl.reproduce.scoring.metrics import Metrics
 
 RESULTS = Path(__file__).parents[2] / "results"
 COMMITTED = sorted(path.parent.name for path in RESULTS.glob(f"*/{store.ROWS}"))

@@ -8,9 +8,9 @@ import torch
 
 from kkl import Annealed, Descent, Target
 from kkl.driver import Run
-from kkl.reproduce.catalogue import options
-from kkl.reproduce.config import build, load_option
-from kkl.reproduce.optimal_transport import wasserstein
+from kkl.reproduce.config.catalogue import options
+from kkl.reproduce.config.composition import build, load_option
+from kkl.reproduce.scoring.optimal_transport import wasserstein
 
 RNG = np.random.default_rng(0)
 X = torch.tensor(0.1 * RNG.normal(size=(15, 2)) - [0.4, 0.0])

@@ -8,7 +8,12 @@ import pytest
 import kkl
 from kkl.baselines import KALE, MMD, DrMMD, Energy, Sinkhorn
 from kkl.reproduce.cli import main
-from kkl.reproduce.own_data.samples import Pair, exchangeable_sample, permutation_test, subsample
+from kkl.reproduce.own_data.samples import (
+    TwoClouds,
+    exchangeable_sample,
+    permutation_test,
+    subsample,
+)
 
 FILES = Path(__file__).parents[2] / "data" / "point_files"
 ONLY_KKL = ("divergences=[kkl]", "permutations=0")
@@ -115,18 +120,20 @@ def test_bad_keys_get_one_message(capsys, override, message):
 
 def test_p_values_hold_their_level_and_find_a_shift():
     def p_value(seed, shift):
-        pair = Pair(normal(2 * seed, 15, 1), normal(2 * seed + 1, 25, 1) + shift)
+        pair = TwoClouds(normal(2 * seed, 15, 1), normal(2 * seed + 1, 25, 1) + shift)
         return permutation_test(mean_gap, pair, 19, seed).p_value
 
     # Binomial(200, 0.25) has sd 6.1.
     assert 32 <= sum(p_value(seed, 0) <= 0.25 for seed in range(200)) <= 68
     assert p_value(0, 3) == 0.05
-    assert permutation_test(mean_gap, Pair(np.ones((3, 1)), np.ones((4, 1))), 19, 0).p_value == 1
+    assert (
+        permutation_test(mean_gap, TwoClouds(np.ones((3, 1)), np.ones((4, 1))), 19, 0).p_value == 1
+    )
 
 
 def test_samples_of_a_weighted_cloud_follow_its_weights():
     points = np.linspace(0, 1, 4000)[:, None]
-    pair = Pair(points, points, points[:, 0], None)
+    pair = TwoClouds(points, points, points[:, 0], None)
     drawn = subsample(pair, 1000, seed=0)
     assert np.average(drawn.x[:, 0], weights=drawn.x_weights) == pytest.approx(2 / 3, abs=0.03)
     tested = exchangeable_sample(pair, 1000, seed=0)

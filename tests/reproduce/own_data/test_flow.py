@@ -7,9 +7,9 @@ from PIL import Image
 
 from kkl.errors import InputError
 from kkl.reproduce.cli import main
-from kkl.reproduce.optimal_transport import wasserstein
 from kkl.reproduce.own_data.point_files import read_points
 from kkl.reproduce.own_data.problem import FromFiles
+from kkl.reproduce.scoring.optimal_transport import wasserstein
 
 CLEAN = Path(__file__).parents[2] / "data" / "point_files" / "clean.csv"
 

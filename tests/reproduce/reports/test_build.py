@@ -10,9 +10,9 @@ from stored_flows import run, stored
 
 from kkl.errors import InputError
 from kkl.reproduce import store
+from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.reports.build import report
 from kkl.reproduce.reports.documents import refresh_documents
-from kkl.reproduce.reports.page import Page
 
 NAME = r"_<b>$\x$ & co"
 ALL_FAILED = stored(run("kkl", 0, None, "failed"))

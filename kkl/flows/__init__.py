@@ -1,0 +1,1 @@
+"""Moving particles: methods, optimisers, annealing and targets known by their density."""

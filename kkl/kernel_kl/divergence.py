@@ -1,0 +1,123 @@
+"""The regularised kernel Kullback-Leibler divergence."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kkl.clouds import ArrayInput, Cloud, as_pair
+from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted, like
+from kkl.errors import InputError, require_between
+from kkl.kernel_kl.solver import DEFAULT_TOLERANCE, SMALLEST_ALPHA, Solver
+from kkl.kernels import Gaussian, Kernel
+from kkl.low_rank.target_sketch import sketch_target
+
+_SMALLEST_SKETCHED_ALPHA = 1e-4
+_SMALLEST_SKETCHED_TARGET = 4096
+
+
+@dataclass(frozen=True)
+class KKL(KernelDivergence):
+    """KKL_α(p‖q) = Tr Σ_p (log Σ_p − log(α Σ_p + (1 − α) Σ_q)), with Σ_p = E_p φ(x) φ(x)*.
+
+    It lies between 0 and log(1/α). For α ≥ 1e-6 the value is within `tolerance` of exact.
+    See Chazal, Korba and Bach, NeurIPS 2024.
+
+    >>> divergence = KKL(alpha=0.1, kernel=Gaussian(bandwidth=1.0))
+    >>> round(divergence([[0.0], [1.0]], [[100.0]]), 6)  # far apart: log(1/α)
+    2.302585
+    """
+
+    alpha: float = 0.01
+    kernel: Kernel = field(default_factory=Gaussian)
+    tolerance: float = DEFAULT_TOLERANCE
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("alpha", self.alpha, 0, 1)
+        if 0 < self.alpha < SMALLEST_ALPHA:
+            raise InputError(
+                f"alpha must be 0 or at least {SMALLEST_ALPHA:g}, got {self.alpha!r}: float64 "
+                f"cannot tell α Σ_p from the rounding errors of Σ_q"
+            )
+        require_between("tolerance", self.tolerance, DEFAULT_TOLERANCE, 0.1)
+
+    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        alpha, solver = float(self.alpha), Solver(self.kernel, self.tolerance)
+        if alpha == 1:
+            return Evaluation(x.points.new_zeros(()), *map(torch.zeros_like, (*x, *y)))
+        p, q = _support(x), _support(y)
+        if alpha == 0:
+            return _restore(solver.unregularised(p, q, wanted), x, y, alpha)
+        return _restore(solver.evaluate(p, q, alpha, wanted), x, y, alpha)
+
+    def towards(self, y: Cloud) -> Evaluator:
+        alpha, solver = float(self.alpha), Solver(self.kernel, self.tolerance)
+        pays = len(y.points) > _SMALLEST_SKETCHED_TARGET and _SMALLEST_SKETCHED_ALPHA <= alpha < 1
+        sketch = sketch_target(_support(y), self.kernel) if pays else None
+        if sketch is None:
+            return super().towards(y)
+        return lambda x, wanted: _restore(
+            solver.evaluate_sketch(_support(x), sketch, alpha, wanted), x, y, alpha
+        )
+
+
+def alpha_path(
+    x: ArrayInput,
+    y: ArrayInput,
+    alphas: Iterable[float],
+    kernel: Kernel | None = None,
+    *,
+    x_weights: ArrayInput | None = None,
+    y_weights: ArrayInput | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+) -> Any:
+    """KKL_α(x‖y) at each α, from one set of features.
+
+    Arrays give an array, and tensors a tensor without gradients.
+    """
+    if not isinstance(alphas, Iterable):
+        raise InputError(f"alphas must be a sequence of numbers, got {alphas!r}")
+    p, q = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
+    shared = KKL(kernel=Gaussian() if kernel is None else kernel, tolerance=tolerance)
+    shared = shared.resolve(p.points, q.points)
+    listed = alphas.tolist() if isinstance(alphas, Tensor) else alphas
+    divergences = [KKL(alpha, shared.kernel, tolerance) for alpha in listed]
+    inner = sorted({float(each.alpha) for each in divergences} - {0.0, 1.0})
+    path = Solver(shared.kernel, tolerance).path(_support(p), _support(q), inner) if inner else []
+    known = {alpha: _bounded(value, alpha) for alpha, value in zip(inner, path, strict=True)}
+    values = p.points.new_empty(len(divergences))
+    for index, each in enumerate(divergences):
+        alpha = float(each.alpha)
+        values[index] = known[alpha] if alpha in known else each.evaluate(p, q, Wanted()).value
+    return like(values, x, y, x_weights, y_weights)
+
+
+def _support(cloud: Cloud) -> Cloud:
+    if cloud.weights.all():
+        return cloud
+    held = cloud.weights > 0
+    return Cloud(cloud.points[held], cloud.weights[held])
+
+
+def _bounded(value: Tensor, alpha: float) -> Tensor:
+    """The value without the rounding that may take it outside [0, log(1/α)]."""
+    return value.clamp(0, -math.log(alpha) if alpha else None)
+
+
+def _restore(result: Evaluation, x: Cloud, y: Cloud, alpha: float) -> Evaluation:
+    """An evaluation on the supports, for the whole clouds. Points of weight 0 feel no pull."""
+
+    def spread(part: Tensor | None, cloud: Cloud) -> Tensor | None:
+        if part is None or len(part) == len(cloud.points):
+            return part
+        held = cloud.weights > 0
+        whole = part.new_zeros(len(held), *part.shape[1:])
+        # A variation counts only by its distance from the mean, as the weights are normalised.
+        whole[held] = part - cloud.weights[held] @ part if part.ndim == 1 else part
+        return whole
+
+    return Evaluation(_bounded(result.value, alpha), *map(spread, result[1:], (x, x, y, y)))

@@ -1,0 +1,1 @@
+"""Finite features of a kernel, which KKL and the baselines share."""

@@ -1,0 +1,1 @@
+"""Distances, decompositions and memory limits that keep their digits and their promises."""

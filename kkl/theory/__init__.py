@@ -1,0 +1,1 @@
+"""The bounds, their ingredients, and exact values between laws."""

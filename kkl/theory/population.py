@@ -1,0 +1,122 @@
+"""Values between laws rather than samples, each with an estimate of its own error.
+
+Finite sets are exact up to rounding. Densities in low dimension, on ℝᵈ or the torus, are refined
+until two rules agree. Two normal laws under the Gaussian kernel have a closed form at α = 0.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from kkl.errors import InputError, require_between, require_positive
+from kkl.kernels import Gaussian, Kernel, RadialKernel
+from kkl.laws import Law, Normal
+from kkl.theory.covariance_pair import ROUNDING, CovariancePair, Estimate
+from kkl.theory.quadrature import MOST_NODES, REFINEMENT, Domain, common_domain, finite_nodes, rules
+from kkl.theory.two_gaussians import gaussian_cross_term
+
+TOLERANCE = 1e-9
+# Rough kernels have full rank and converge slowly. Past this rank a finer rule takes minutes.
+MOST_RANK = 1500
+
+
+def population_kkl(
+    p: Law, q: Law, alpha: float, kernel: Kernel, tolerance: float = TOLERANCE
+) -> Estimate:
+    """KKL_α(p‖q) for α in [0, 1]. Read the result's `error`: see `population_path`."""
+    return population_path(p, q, [alpha], kernel, tolerance)[0]
+
+
+def population_path(
+    p: Law, q: Law, alphas: Sequence[float], kernel: Kernel, tolerance: float = TOLERANCE
+) -> list[Estimate]:
+    """KKL_α(p‖q) at each α, from one set of nodes.
+
+    Refinement stops at `tolerance` or when a finer rule is unaffordable, and each `error` says
+    what was reached. At α = 0 with a huge density ratio, rounding alone can make it large.
+    """
+    for alpha in alphas:
+        require_between("alpha", alpha, 0, 1)
+    known: dict[float, Estimate] = {1: Estimate(0.0, 0.0)}
+    if 0 in alphas and (cross := _closed_cross_term(p, q, kernel)):
+        difference = cross_term(p, p, kernel) - cross
+        known[0] = Estimate(max(difference.value, 0.0), difference.error)
+    if rest := [alpha for alpha in alphas if alpha not in known]:
+        values = _refined(p, q, kernel, tolerance, lambda pair: [*map(pair.divergence, rest)])
+        known.update(zip(rest, values, strict=True))
+    return [known[alpha] for alpha in alphas]
+
+
+def cross_term(p: Law, q: Law, kernel: Kernel, tolerance: float = TOLERANCE) -> Estimate:
+    """Tr Σ_p log Σ_q, the factor in the bound in α. It is at most 0."""
+    closed = _closed_cross_term(p, q, kernel)
+    return closed or _refined(p, q, kernel, tolerance, lambda pair: [pair.cross_term()])[0]
+
+
+def spectral_constant(p: Law, q: Law, kernel: Kernel, tolerance: float = 0.01) -> Estimate:
+    """c = ∫₀^∞ sup_x ⟨φ(x), (Σ_p + β)⁻¹ φ(x)⟩² dβ, in the bound in n (unconfirmed).
+
+    q only says where x ranges. On ℝᵈ the inner product tends to 1/β far from p's mass, so c is
+    infinite (derived). So it is on a finite set where q has a point that p lacks.
+    """
+    if common_domain(p, q) is Domain.SPACE:
+        if not isinstance(kernel, RadialKernel):
+            raise InputError(f"c on ℝᵈ needs a kernel that decays with distance, got {kernel!r}")
+        return Estimate(math.inf, 0.0)
+    return _refined(p, q, kernel, tolerance, lambda pair: [pair.spectral_constant()])[0]
+
+
+def _refined(
+    p: Law,
+    q: Law,
+    kernel: Kernel,
+    tolerance: float,
+    measure: Callable[[CovariancePair], list[Estimate]],
+) -> list[Estimate]:
+    """`measure` on the finest rule needed, with the quadrature error added to its errors."""
+    require_positive("tolerance", tolerance)
+    bandwidth = numeric_bandwidth(kernel)
+    if common_domain(p, q) is Domain.FINITE:
+        return measure(CovariancePair(finite_nodes(p, q), kernel))
+    coarse: list[Estimate] = []
+    best: list[Estimate] = []
+    for nodes in rules(p, q, bandwidth):
+        pair = CovariancePair(nodes, kernel)
+        fine = measure(pair)
+        if coarse:
+            changes = [_change(*both) for both in zip(coarse, fine, strict=True)]
+            # Richardson's estimate for the slowest convergence that we meet, first order.
+            best = [
+                Estimate(estimate.value, estimate.error + change / (REFINEMENT - 1))
+                for estimate, change in zip(fine, changes, strict=True)
+            ]
+            settled = (c <= tolerance + e.error for c, e in zip(changes, fine, strict=True))
+            if all(settled) or pair.rank > MOST_RANK:
+                break
+        coarse = fine
+    if not best:
+        raise InputError(
+            f"quadrature may use {MOST_NODES} nodes, and these laws need more (d = {p.dimension}, "
+            f"bandwidth {bandwidth:g}): use one or two dimensions, wider components, a wider "
+            "kernel, or on_grid"
+        )
+    return best
+
+
+def _change(coarse: Estimate, fine: Estimate) -> float:
+    return 0.0 if coarse.value == fine.value else abs(coarse.value - fine.value)  # ∞ − ∞ is NaN
+
+
+def _closed_cross_term(p: Law, q: Law, kernel: Kernel) -> Estimate | None:
+    if not (isinstance(p, Normal) and isinstance(q, Normal) and type(kernel) is Gaussian):
+        return None
+    value = gaussian_cross_term(p.centre, p.matrix, q.centre, q.matrix, numeric_bandwidth(kernel))
+    # The value can go as the inverse of q's smallest variance, which has the fewest digits.
+    return Estimate(value, ROUNDING * p.dimension * float(np.linalg.cond(q.matrix)) * abs(value))
+
+
+def numeric_bandwidth(kernel: Kernel) -> float:
+    if isinstance(kernel.bandwidth, str):
+        raise InputError(f"population values need a numeric bandwidth, got {kernel.bandwidth!r}")
+    return kernel.bandwidth

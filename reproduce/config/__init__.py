@@ -1,0 +1,1 @@
+"""From a command's words and YAML files to checked settings."""

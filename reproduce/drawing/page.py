@@ -1,0 +1,98 @@
+"""The page that a report fills: it writes each figure and table, and remembers what it holds."""
+
+import io
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from matplotlib.figure import Figure
+from PIL import Image
+
+from kkl.reproduce.drawing.escaping import escape_latex, escape_markdown
+from kkl.reproduce.drawing.tables import Table, csv_text
+from kkl.reproduce.files import write_atomically
+from kkl.reproduce.store import ROWS
+
+# Files that lie in the same folder and are not the page's.
+_RESERVED_FILES = {ROWS, "readme.md"}
+_SCREEN_DPI = 130
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry of a page. A picture is shown from the first of its `files`."""
+
+    kind: Literal["figure", "animation", "table", "text", "heading"]
+    caption: str
+    files: list[str] = field(default_factory=list)
+    table: Table | None = None
+    main: bool = False
+    pixels: int = 0  # A figure's width on a screen, so that all figures' text has one size.
+
+
+class Page:
+    """Writes into `folder`. Names may hold users' text: they are made safe and unique."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.items: list[Item] = []
+        self._part = ""
+
+    def begin_part(self, title: str) -> None:
+        """Put `title` over what follows, and into its files' names."""
+        self._part = title
+        self.items.append(Item("heading", title))
+
+    def figure(self, name: str, figure: Figure, caption: str, pdf: bool = True) -> None:
+        """Write NAME.png and NAME.pdf. The same figure always gives the same bytes."""
+        contents = {"png": _png(figure)}
+        if pdf:
+            figure.set_layout_engine(None)  # The layout is done, and costs as much as the drawing.
+            contents["pdf"] = _pdf(figure)
+        pixels = round(_SCREEN_DPI * figure.get_figwidth())
+        self.items.append(Item("figure", caption, self._write(name, contents), pixels=pixels))
+
+    def table(self, name: str, frame: pd.DataFrame, caption: str, main: bool = False) -> None:
+        """Write NAME.csv, NAME.md and NAME.tex. A `main` table is shown in the terminal too."""
+        table = Table.from_frame(frame)
+        texts = {
+            "csv": csv_text(frame),
+            "md": f"{table.markdown()}\n{escape_markdown(caption)}\n",
+            "tex": f"% {escape_latex(caption)}\n% Use booktabs and graphicx.\n{table.latex()}",
+        }
+        files = self._write(name, {suffix: text.encode() for suffix, text in texts.items()})
+        self.items.append(Item("table", caption, files, table, main))
+
+    def animation(self, name: str, gif: bytes, caption: str) -> None:
+        self.items.append(Item("animation", caption, self._write(name, {"gif": gif})))
+
+    def text(self, paragraph: str) -> None:
+        self.items.append(Item("text", paragraph))
+
+    def _write(self, name: str, contents: dict[str, bytes]) -> list[str]:
+        taken = {file.casefold() for item in self.items for file in item.files} | _RESERVED_FILES
+        base = re.sub(r"[^\w.-]+", "_", f"{name} {self._part}").strip("._")[:100] or "unnamed"
+        stem, copies = base, 1
+        while any(f"{stem}.{suffix}".casefold() in taken for suffix in contents):
+            copies += 1
+            stem = f"{base}_{copies}"
+        for suffix, content in contents.items():
+            write_atomically(self.folder / f"{stem}.{suffix}", content)
+        return [f"{stem}.{suffix}" for suffix in contents]
+
+
+def _png(figure: Figure) -> bytes:
+    """With a palette of 256 colours, which looks the same and takes a third of the bytes."""
+    raw, content = io.BytesIO(), io.BytesIO()
+    figure.savefig(raw, format="png", pil_kwargs={"compress_level": 0})
+    indexed = Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MEDIANCUT)
+    indexed.save(content, "PNG", dpi=(figure.dpi, figure.dpi))
+    return content.getvalue()
+
+
+def _pdf(figure: Figure) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format="pdf", metadata={"CreationDate": None})
+    return content.getvalue()

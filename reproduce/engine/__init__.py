@@ -1,0 +1,1 @@
+"""Running cells: plan, cache, launch, compute, assemble."""

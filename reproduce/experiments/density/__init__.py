@@ -1,0 +1,1 @@
+"""Flows to a density that is known up to a constant."""

@@ -1,0 +1,1 @@
+"""Any methods on any problems: the experiment on which the other flow experiments build."""

@@ -1,0 +1,135 @@
+"""Metrics along flows: the median over seeds, in a band between the quartiles."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import seaborn
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+from numpy.typing import NDArray
+
+from kkl.reproduce.drawing.style import PAGE, column_label, legend_below, plain, step_axis, subplots
+from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Series, quartiles
+
+CAPTION = (
+    "Lines are medians over seeds and bands span the quartiles. A run that stops keeps its last "
+    "value; one that diverges leaves by the top."
+)
+_TIME_POINTS = 24
+
+
+def curve_figure(
+    case: Case, metrics: Sequence[str], against: Sequence[str] = ("step", "seconds")
+) -> Figure:
+    """One row of panels for each metric, and one column for each measure of effort."""
+    figure, panels = subplots(len(metrics), len(against), PAGE, 0.6, sharex="col", sharey="row")
+    for row, metric in zip(panels, metrics, strict=True):
+        for axes, effort in zip(row, against, strict=True):
+            draw_curves(axes, case, effort, metric)
+            axes.label_outer()
+    legend_below(figure)
+    return figure
+
+
+def case_figure(cases: Sequence[Case], x: str, y: str, columns: int = 3) -> Figure:
+    """`y` against `x`, with one panel for each case."""
+    columns = min(columns, len(cases))
+    figure, panels = subplots(-(-len(cases) // columns), columns, PAGE, 0.85)
+    for axes, case in zip(panels.flat, cases, strict=False):
+        draw_curves(axes, case, x, y)
+        axes.set_title(plain(case.title))
+    for axes in panels.flat[len(cases) :]:
+        axes.remove()
+    legend_below(figure)
+    return figure
+
+
+def draw_curves(axes: Axes, case: Case, x: str = "step", y: str = "w2") -> None:
+    """Draw each series of `case` on logarithmic axes, and a true sample's score as a level line."""
+    curves = [(series, _on_common_grid(series, x, y)) for series in case.series]
+    values = np.concatenate([curve[y].to_numpy(float) for _, curve in curves])
+    shown = values[np.isfinite(values) & (values > 0)]
+    low, high = (shown.min(), shown.max()) if len(shown) else (1.0, 1.0)
+    # A run on its way to infinity must not flatten the others.
+    starts = [curve[y].iloc[0] for _, curve in curves if len(curve)]
+    high = min(high, 30 * max((start for start in starts if 0 < start < np.inf), default=high))
+    for series, curve in curves:
+        look = series.style.line()
+        if series.unfinished:
+            look["label"] += f": {series.unfinished} of {len(series.final)}"
+        if len(curve) == 0:
+            if series.unfinished:
+                axes.plot([], [], **look)
+        elif series.method == FLOOR:
+            axes.axhline(curve[y].median(), **look)
+        else:
+            # Seaborn would drop infinite values, and so show the survivors alone.
+            seaborn.lineplot(
+                curve.assign(**{y: curve[y].clip(low / 1e3, high * 1e3)}),
+                x=x,
+                y=y,
+                estimator="median",
+                errorbar=quartiles,
+                err_kws={"alpha": 0.16, "linewidth": 0},
+                legend=False,
+                ax=axes,
+                **look,
+            )
+    axes.set(xlabel=column_label(x), ylabel=column_label(y), yscale="log")
+    axes.set_ylim(low / 1.3, high * 1.3)
+    if x == "step":
+        step_axis(axes, max((curve[x].max() for _, curve in curves if len(curve)), default=1))
+    else:
+        axes.set_xscale("log")
+        axes.autoscale(axis="x")
+    _label_ticks_plainly(axes, high / low)
+
+
+def _label_ticks_plainly(axes: Axes, span: float) -> None:
+    if span < 100:
+        between = (1, 2, 5) if span > 6 else (1, 1.5, 2, 3, 5, 7)
+        axes.yaxis.set_major_locator(LogLocator(subs=between))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(lambda value, _: format_number(float(f"{value:.6g}")))
+        axis.set_minor_formatter(NullFormatter())
+    axes.minorticks_off()  # They take longer to draw than the data.
+
+
+def _on_common_grid(series: Series, x: str, y: str) -> pd.DataFrame:
+    """Every run at the same values of `x`, so that each median is over all the seeds."""
+    rows = series.rows.reindex(columns=["cell", "status", x, y])
+    if series.method == FLOOR:
+        return pd.DataFrame({x: 0.0, y: rows[y].dropna()})
+    rows.loc[rows["status"] == "failed", [x, y]] = [0, np.inf]
+    rows = rows[rows["status"] != "skipped"].dropna()
+    efforts = np.unique(rows.loc[rows["status"] != "failed", x].to_numpy(float))
+    if x != "step":
+        efforts = efforts[efforts > 0]
+    if len(efforts) == 0:
+        return pd.DataFrame({x: [], y: []})
+    if x != "step" and len(efforts) > _TIME_POINTS:
+        efforts = np.geomspace(efforts[0], efforts[-1], _TIME_POINTS)
+    runs = [run[[x, y]].to_numpy(float) for _, run in rows.groupby("cell", sort=False)]
+    shift = 1 if x == "step" else 0  # Step 0 has no logarithm.
+    values = [_interpolate(efforts + shift, run[:, 0] + shift, run[:, 1]) for run in runs]
+    return pd.DataFrame({x: np.tile(efforts, len(runs)), y: np.concatenate(values)})
+
+
+def _interpolate(
+    at: NDArray[np.float64], efforts: NDArray[np.float64], values: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Straight lines on logarithmic axes between checkpoints, and level after the last."""
+    is_finite = np.isfinite(values)
+    if not is_finite.any():
+        return np.full(len(at), np.inf)
+    tiny = np.finfo(float).tiny
+    log_at, log_efforts, log_values = (
+        np.log(np.maximum(array, tiny)) for array in (at, efforts[is_finite], values[is_finite])
+    )
+    curve = np.exp(np.interp(log_at, log_efforts, log_values))
+    curve[curve < 2 * tiny] = 0
+    curve[at >= efforts[~is_finite].min(initial=np.inf)] = np.inf
+    return np.asarray(curve)

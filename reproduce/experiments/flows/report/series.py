@@ -1,0 +1,154 @@
+"""Flow rows sorted into cases and series, so that only seeds are ever pooled.
+
+A case is a problem at one size: its methods saw the same points, and can be ranked.
+A series is one method with one value of every setting. Its runs differ only in their seed.
+"""
+
+import colorsys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex, to_rgb
+from numpy.typing import ArrayLike, NDArray
+
+from kkl.reproduce.drawing.style import (
+    SOLID,
+    VARIANT_DASHES,
+    MethodStyle,
+    column_label,
+    method_order,
+    method_style,
+)
+from kkl.reproduce.drawing.tables import format_cell
+from kkl.reproduce.store import Results
+
+FLOOR = "true_sample"
+_CASE_COLUMNS = ("problem", "n", "m", "dimension")
+
+
+@dataclass(frozen=True)
+class Series:
+    method: str
+    settings: dict[str, Any]
+    style: MethodStyle  # Its label names the settings that set it apart, and the method's note.
+    rows: pd.DataFrame
+    final: pd.DataFrame  # The last row of each run.
+
+    def scores(self, metric: str) -> NDArray[np.float64]:
+        """Each run's final `metric`. One that diverged or failed scores infinity."""
+        scores = self.final.reindex(columns=[metric])[metric].astype(float)
+        return np.where(self.final["status"].isin(["diverged", "failed"]), np.inf, scores)
+
+    @property
+    def unfinished(self) -> str:
+        """Such as "1 diverged, 2 failed", and empty if every run finished."""
+        counts = self.final["status"].value_counts().sort_index()
+        return ", ".join(f"{n} {status}" for status, n in counts.items() if status != "finished")
+
+
+@dataclass(frozen=True)
+class Case:
+    settings: dict[str, Any]
+    title: str  # The settings that set it apart from the other cases, or the problem's name.
+    series: list[Series]
+
+    def has(self, column: str) -> bool:
+        return any(column in one.rows and one.rows[column].notna().any() for one in self.series)
+
+
+class Flows:
+    """The `cases` of an experiment. Every label of a cell but its seed is a setting."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        # A failed cell leaves one row, without the columns that a run would have given it.
+        absent = [name for name in ("step", "note", "reason") if name not in results.rows]
+        self.rows = results.rows.reindex(columns=[*results.rows.columns, *absent])
+        self.final = self.rows.drop_duplicates("cell", keep="last")
+        self.settings = [name for name in dict.fromkeys(results.labels) if name != "seed"]
+        self.case_columns = [name for name in _CASE_COLUMNS if name in self.settings]
+        self.case_columns += [name for name in self.settings if name.startswith("problems.")]
+        self._own = [name for name in self.settings if name not in {*self.case_columns, "method"}]
+        self._styles = self._style_series()
+        self.cases = [self._case(rows) for rows in _split(self.rows, self.case_columns)]
+
+    def varying(self, columns: Iterable[str]) -> list[str]:
+        return [name for name in columns if self.final[name].nunique(dropna=False) > 1]
+
+    def _case(self, rows: pd.DataFrame) -> Case:
+        settings = _settings_of(rows, self.case_columns)
+        sizes = {name: settings.get(name) for name in self.varying(self.case_columns)}
+        problem = sizes.pop("problem", settings.get("problem", self.results.name))
+        title = ", ".join(filter(None, [str(problem).replace("_", " "), describe(sizes)]))
+        series = [self._series(part) for part in _split(rows, ["method", *self._own])]
+        return Case(settings, title, sorted(series, key=lambda one: method_order(one.method)))
+
+    def _series(self, rows: pd.DataFrame) -> Series:
+        final = rows.drop_duplicates("cell", keep="last")
+        style = self._styles[final["cell"].iloc[0]]
+        if notes := "; ".join(filter(None, final["note"].dropna().unique())):
+            style = replace(style, label=f"{style.label} ({notes})")
+        return Series(final["method"].iloc[0], _settings_of(rows, self._own), style, rows, final)
+
+    def _style_series(self) -> dict[str, MethodStyle]:
+        """Each cell's style. No two series look alike, and each looks the same in every case."""
+        styles: dict[str, MethodStyle] = {}
+        taken = set()
+        for method in sorted(self.final["method"].unique(), key=method_order):
+            runs = self.final[self.final["method"] == method]
+            in_cases = _split(runs, self.case_columns)
+            telling = [
+                name
+                for name in self._own
+                if any(case[name].nunique(dropna=False) > 1 for case in in_cases)
+            ]
+            base, variants = method_style(method), _split(runs, telling)
+            for index, variant in enumerate(variants):
+                colour = _shade(base.colour, index, len(variants))
+                choices = (base.dashes, SOLID, *VARIANT_DASHES)
+                free = [dashes for dashes in choices if (base.colour, dashes) not in taken]
+                dashes = free[0] if free else choices[index % len(choices)]
+                taken.add((base.colour, dashes))
+                words = [base.label, describe(_settings_of(variant, telling))]
+                style = MethodStyle(", ".join(filter(None, words)), colour, base.marker, dashes)
+                styles |= dict.fromkeys(variant["cell"], style)
+        return styles
+
+
+def quartiles(scores: ArrayLike) -> tuple[float, float]:
+    """Rounded outwards to a seed's own score, since nothing interpolates to an infinite one."""
+    ordered = np.sort(scores)
+    outer = (len(ordered) - 1) // 4
+    return float(ordered[outer]), float(ordered[-1 - outer])
+
+
+def describe(settings: Mapping[str, Any]) -> str:
+    """Such as "α = 0.01, σ = 0.4", with enough digits to tell near values apart."""
+    return ", ".join(
+        f"{column_label(name)} = {format_cell(value, digits=6)}"
+        for name, value in settings.items()
+        if value is not None
+    )
+
+
+def _split(rows: pd.DataFrame, columns: list[str]) -> list[pd.DataFrame]:
+    if not columns:
+        return [rows]
+    # By default pandas would drop the baselines, whose alpha is empty.
+    return [part for _, part in rows.groupby(columns, dropna=False, sort=False)]
+
+
+def _settings_of(rows: pd.DataFrame, columns: list[str]) -> dict[str, Any]:
+    first = rows.iloc[0]
+    return {name: first[name] for name in columns if pd.notna(first[name])}
+
+
+def _shade(colour: str, index: int, count: int) -> str:
+    """One of `count` shades of a method's colour, from dark to light."""
+    if count == 1:
+        return colour
+    hue, _, saturation = colorsys.rgb_to_hls(*to_rgb(colour))
+    return to_hex(colorsys.hls_to_rgb(hue, 0.2 + 0.45 * index / (count - 1), 0.9 * saturation))

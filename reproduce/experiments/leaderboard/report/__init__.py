@@ -1,0 +1,1 @@
+"""The reports of the leaderboard, its tuning and the sensitivity maps."""

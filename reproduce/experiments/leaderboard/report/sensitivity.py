@@ -1,0 +1,83 @@
+"""Maps of the final W2 over α and the bandwidth."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.drawing.style import INK, PAGE, method_style, plain, subplots
+from kkl.reproduce.drawing.tables import format_cell, format_number
+from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows
+from kkl.reproduce.store import Results
+
+COLUMNS = ["problem", "method", "α", "σ", "W₂", "worst", "runs", "unfinished"]
+
+
+def draw(results: Results, page: Page) -> None:
+    cases = Flows(results).cases
+    tables = [_medians(case) for case in cases]
+    for case, table in zip(cases, tables, strict=True):
+        if np.isfinite(table["W₂"]).any():
+            page.figure(
+                f"map_{case.title}",
+                _maps(table),
+                f"Median final W₂ on {case.title}; darker is better. An annealed method's "
+                "bandwidth is a multiple of its schedule, so 1 is its default.",
+            )
+    caption = "Median and worst final W₂ over seeds. A run that diverged or failed scores ∞."
+    page.table("grid", pd.concat(tables), caption)
+
+
+def _medians(case: Case) -> pd.DataFrame:
+    lines = [
+        (
+            case.title,
+            series.method,
+            series.settings.get("alpha"),
+            series.settings.get("bandwidth"),
+            np.median(series.scores("w2")),
+            series.scores("w2").max(),
+            len(series.final),
+            series.unfinished or "none",
+        )
+        for series in case.series
+        if series.method != FLOOR
+    ]
+    return pd.DataFrame(lines, columns=COLUMNS)
+
+
+def _maps(table: pd.DataFrame) -> Figure:
+    """One map for each method, all on one colour scale. A method without α has a single row."""
+    labelled = table.assign(**{key: table[key].map(format_cell) for key in ("α", "σ")})
+    # Settings that differ in something else as well share a square, which shows the worst.
+    grids = {
+        str(method): own.pivot_table("W₂", "α", "σ", aggfunc="max", sort=False, dropna=False)
+        for method, own in labelled.groupby("method", sort=False)
+    }
+    widths = [grid.shape[1] for grid in grids.values()]
+    heights = [grid.shape[0] for grid in grids.values()]
+    aspect = (0.7 + 0.3 * max(heights)) * len(grids) / PAGE
+    figure, panels = subplots(1, len(grids), PAGE, aspect, width_ratios=widths)
+    finite = table["W₂"][np.isfinite(table["W₂"])]
+    scale = LogNorm(finite.min(), max(finite.max(), 2 * finite.min()))
+    for axes, (method, grid) in zip(panels.flat, grids.items(), strict=True):
+        _draw_map(axes, grid, scale)
+        axes.set_title(plain(method_style(method).label))
+    return figure
+
+
+def _draw_map(axes: Axes, grid: pd.DataFrame, scale: LogNorm) -> None:
+    values = grid.to_numpy(float)
+    axes.imshow(values, norm=scale, cmap="viridis", aspect="auto")
+    axes.set_xticks(range(grid.shape[1]), grid.columns)
+    axes.set_yticks(range(grid.shape[0]), grid.index)
+    axes.set(xlabel="bandwidth σ", ylabel="α" if len(grid) > 1 else "")
+    axes.grid(visible=False)
+    for (row, column), value in np.ndenumerate(values):
+        colour = "white" if math.isfinite(value) and scale(value) < 0.6 else INK
+        text = format_number(float(value), digits=2)
+        axes.text(column, row, text, ha="center", va="center", color=colour, size=6)

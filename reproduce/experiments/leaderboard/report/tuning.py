@@ -1,0 +1,61 @@
+"""The report of the tuning: the chosen settings, and how every candidate did."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from kkl.reproduce.drawing.method_axes import method_panels, notes_sentence
+from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.drawing.style import INK, legend_below, method_order, method_style
+from kkl.reproduce.store import Results
+
+
+def draw(results: Results, page: Page) -> None:
+    # Where every cell failed, the rows have none of these.
+    absent = {"mean_w2": np.inf, "chosen": False, "optimiser": None}
+    rows = results.rows.assign(**{k: v for k, v in absent.items() if k not in results.rows})
+    rows = rows[rows["status"] != "skipped"].fillna({"mean_w2": np.inf})
+    trials = rows.drop_duplicates(["problem", "method", "setting"])
+    page.table(
+        "tuned",
+        _chosen(trials),
+        "The setting with the lowest mean W₂ over the tuning seeds. A setting is unusable if it "
+        "diverged or failed on a seed. Lengths are in the data's units, and in each stage's for "
+        "an annealed method. A step size means a fixed step in place of L-BFGS. The version "
+        "is a hash of the method's config. Give this "
+        "table's CSV to the leaderboard as tuned=PATH." + notes_sentence(rows),
+        main=True,
+    )
+    if np.isfinite(trials["mean_w2"]).any():
+        page.figure(
+            "candidates",
+            _candidates(trials),
+            "The mean W₂ of every usable setting. A method whose row is tight needs no tuning."
+            + notes_sentence(rows),
+        )
+
+
+def _chosen(trials: pd.DataFrame) -> pd.DataFrame:
+    unusable = np.isinf(trials["mean_w2"]).groupby([trials["problem"], trials["method"]])
+    counted = trials.assign(tried=unusable.transform("size"), unusable=unusable.transform("sum"))
+    columns = ["problem", "method", "setting", "mean_w2", "tried", "unusable", "version"]
+    return counted.loc[counted["chosen"].eq(True), columns].rename(columns={"mean_w2": "W₂"})
+
+
+def _candidates(trials: pd.DataFrame) -> Figure:
+    methods = sorted(trials["method"].unique(), key=method_order)
+    problems = list(trials["problem"].unique())
+    titles = [problem.replace("_", " ") for problem in problems]
+    figure, panels = method_panels(titles, [method_style(name).label for name in methods])
+    usable = trials[np.isfinite(trials["mean_w2"])]
+    for axes, problem in zip(panels, problems, strict=True):
+        for (method, by_lbfgs), own in usable[usable["problem"] == problem].groupby(
+            ["method", usable["optimiser"].eq("LBFGS")]
+        ):
+            heights = [methods.index(method)] * len(own)
+            colour = method_style(str(method)).colour
+            axes.plot(own["mean_w2"], heights, "o" if by_lbfgs else "x", color=colour, alpha=0.6)
+    panels[0].plot([], [], "o", color=INK, label="L-BFGS")
+    panels[0].plot([], [], "x", color=INK, label="fixed or adaptive step")
+    legend_below(figure)
+    return figure

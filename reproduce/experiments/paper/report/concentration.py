@@ -1,0 +1,69 @@
+"""The report of the concentration experiments."""
+
+import math
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.drawing.panels import finished_rows
+from kkl.reproduce.drawing.style import INK, REFERENCE, legend_below, ordered_colours, subplots
+from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.store import Results
+
+
+def draw(results: Results, page: Page) -> None:
+    rows = finished_rows(results, "value", page)
+    if rows.empty:
+        return
+    exact = {name: (name, "first") for name in ("population", "population_error", "unregularised")}
+    curves = (
+        rows.reindex(columns=["dimension", "alpha", "n", "value", *exact])
+        .groupby(["dimension", "alpha", "n"], as_index=False)
+        .agg(mean=("value", "mean"), sd=("value", "std"), runs=("value", "size"), **exact)
+    )
+    page.figure(
+        "concentration",
+        _figure(curves),
+        f"KKL_α of two samples of n points: the mean and standard deviation of "
+        f"{curves['runs'].max()} runs.",
+    )
+    headers = {
+        "dimension": "d",
+        "alpha": "α",
+        "population": "population KKL_α",
+        "population_error": "its error",
+        "unregularised": "population KKL",
+    }
+    last = curves[curves["n"] == curves["n"].max()].dropna(axis="columns", how="all")
+    page.table(
+        "summary",
+        last.astype({"n": int}).rename(columns=headers),
+        "KKL_α of the largest samples, beside the exact values where we have them.",
+        main=True,
+    )
+
+
+def _figure(curves: pd.DataFrame) -> Figure:
+    figure, ((axes,),) = subplots()
+    groups = curves.groupby(["dimension", "alpha"])
+    colours = ordered_colours(key for key, _ in groups)
+    for (dimension, alpha), curve in groups:
+        colour, n, mean = colours[dimension, alpha], curve["n"], curve["mean"]
+        names = [f"d = {dimension:g}"] if curves["dimension"].nunique() > 1 else []
+        if curves["alpha"].nunique() > 1 or not names:
+            names.append(f"α = {format_number(curve['alpha'].iloc[0])}")
+        axes.plot(n, mean, color=colour, label=", ".join(names))
+        axes.fill_between(n, mean - curve["sd"], mean + curve["sd"], color=colour, alpha=0.2, lw=0)
+        axes.plot(n, curve["population"], "--", color=colour, linewidth=0.8)
+    if curves["population"].notna().any():
+        axes.plot([], [], "--", color=INK, linewidth=0.8, label="population KKL$_α$")
+    if curves["unregularised"].nunique() == 1:
+        limit = curves["unregularised"].max()
+        axes.axhline(limit, linestyle=":", color=REFERENCE, label="population KKL")
+    if curves["alpha"].nunique() == 1:
+        ceiling = -math.log(curves["alpha"].iloc[0])
+        axes.axhline(ceiling, linestyle="-.", color=REFERENCE, linewidth=0.8, label="log(1/α)")
+    axes.set(xscale="log", xlabel="n", ylabel="KKL$_α$ of the samples", ylim=(0, None))
+    legend_below(figure)
+    return figure

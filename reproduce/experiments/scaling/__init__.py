@@ -1,0 +1,1 @@
+"""Where the flows end as n and α vary."""

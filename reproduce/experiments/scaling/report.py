@@ -1,0 +1,115 @@
+"""The report of the flows' final scores over n and α."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.drawing.style import PAGE, MethodStyle, legend_below, plain, subplots
+from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.experiments.flows.report.series import Flows, Series, describe
+from kkl.reproduce.experiments.theory.report.bound_checks import format_rate
+from kkl.reproduce.scoring.rates import fit_rate
+from kkl.reproduce.store import Results
+
+_SCORES = ["score_alpha", "kkl"]
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """One method with one set of settings on one problem. `runs` has a row for each n and seed."""
+
+    problem: str
+    style: MethodStyle
+    runs: pd.DataFrame
+    unfinished: list[str]
+
+
+def draw(results: Results, page: Page) -> None:
+    alphas = sorted(results.config["score_alphas"])
+    scores = {"w2": "W₂"} | {f"kkl {alpha}": f"KKL, α = {format_number(alpha)}" for alpha in alphas}
+    curves = _curves(results, alphas)
+    problems = list(dict.fromkeys(curve.problem for curve in curves))
+    sizes = sorted(set(results.rows["n"]))
+    figure, grid = subplots(len(problems), len(scores), PAGE, aspect=1.1, sharex=True)
+    for curve in curves:
+        for axes, (score, name) in zip(
+            grid[problems.index(curve.problem)], scores.items(), strict=True
+        ):
+            _draw_curve(axes, curve, score)
+            title = plain(curve.problem.replace("_", " "))
+            axes.set(xscale="log", yscale="log", xlabel="n", ylabel=name, title=title)
+            axes.set_xticks(sizes, [f"{n:g}" for n in sizes])
+            axes.set_xticks([], minor=True)
+            axes.yaxis.set_minor_formatter(NullFormatter())
+            if score == "w2":  # it spans too few powers of ten to be labelled by them alone
+                axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+                axes.yaxis.set_major_formatter("{x:g}")
+    legend_below(figure)
+    page.figure(
+        "scaling",
+        figure,
+        "The final particles against an independent reference of the target: medians over seeds, "
+        "with the range of W₂. Every method is scored by KKL at every α, whichever it descended.",
+    )
+    method = (
+        "at the largest n, as a median over seeds, and its exponent in n with a 95% interval, "
+        "fitted to every run. A run that diverged or failed scores ∞ and leaves no exponent."
+    )
+    page.table("summary", _table(curves, {"w2": "W₂"}), f"The final W₂ {method}", main=True)
+    del scores["w2"]
+    page.table("kkl", _table(curves, scores), f"The final KKL_α to the reference {method}")
+
+
+def _curves(results: Results, alphas: list[float]) -> list[_Curve]:
+    rows = results.rows.reindex(columns=list(dict.fromkeys([*results.rows, *_SCORES])))
+    flows = Flows(replace(results, rows=rows.drop(columns=_SCORES)))
+    grouped: dict[tuple[str, str], list[Series]] = {}
+    for case in flows.cases:
+        dimension = describe({"dimension": case.settings.get("dimension")})
+        problem = ", ".join(filter(None, [case.settings["problem"], dimension]))
+        for series in case.series:
+            grouped.setdefault((problem, series.style.label), []).append(series)
+
+    def runs(series: Series) -> pd.DataFrame:
+        frame = pd.DataFrame({"n": series.final["n"].to_numpy(), "w2": series.scores("w2")})
+        for alpha in alphas:
+            values = rows[rows["score_alpha"] == alpha].set_index("cell")["kkl"]
+            scored = series.final.assign(kkl=series.final["cell"].map(values))
+            frame[f"kkl {alpha}"] = replace(series, final=scored).scores("kkl")
+        return frame
+
+    return [
+        _Curve(
+            problem,
+            by_size[0].style,
+            pd.concat(map(runs, by_size), ignore_index=True),
+            [f"{s.unfinished} at n = {s.final['n'].iloc[0]:g}" for s in by_size if s.unfinished],
+        )
+        for (problem, _), by_size in grouped.items()
+    ]
+
+
+def _draw_curve(axes: Axes, curve: _Curve, score: str) -> None:
+    by_size = curve.runs.groupby("n")[score]
+    median = by_size.median().replace(np.inf, np.nan)
+    axes.plot(median.index, median, marker=curve.style.marker, **curve.style.line())
+    if score == "w2":
+        low, high = by_size.min(), by_size.max()
+        axes.fill_between(median.index, low, high, color=curve.style.colour, alpha=0.1, lw=0)
+
+
+def _table(curves: list[_Curve], scores: dict[str, str]) -> pd.DataFrame:
+    lines = []
+    for curve in curves:
+        runs = curve.runs
+        largest = runs[runs["n"] == runs["n"].max()]
+        line = {"problem": curve.problem, "method": curve.style.label, "n": int(runs["n"].max())}
+        for score, name in scores.items():
+            line[name] = largest[score].median()
+            line[f"rate of {name}"] = format_rate(fit_rate(runs["n"], runs[score]))
+        lines.append(line | {"unfinished": "; ".join(curve.unfinished) or "none"})
+    return pd.DataFrame(lines)

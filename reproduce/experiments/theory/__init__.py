@@ -1,0 +1,1 @@
+"""The checks of the bounds, and KKL beside its limits."""

@@ -1,0 +1,1 @@
+"""The reports of the checks of the theory."""

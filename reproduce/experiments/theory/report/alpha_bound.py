@@ -1,0 +1,124 @@
+"""The report of the bound in α."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.drawing.panels import finished_rows
+from kkl.reproduce.drawing.style import (
+    INK,
+    PAGE,
+    REFERENCE,
+    legend_below,
+    ordered_colours,
+    plain,
+    subplots,
+)
+from kkl.reproduce.experiments.theory.report.bound_checks import (
+    MEANINGS,
+    count_verdicts,
+    pair_panels,
+    state_verdicts,
+)
+from kkl.reproduce.store import Results
+
+
+def draw(results: Results, page: Page) -> None:
+    rows = finished_rows(results, "verdict", page)
+    if rows.empty:
+        return
+    rows = rows.reindex(columns=list(dict.fromkeys([*rows, "stage", "blend"])))
+    pairs, found = rows[rows["stage"].isna()], rows[rows["stage"].notna()]
+    state_verdicts(rows, page)
+    if len(pairs):
+        page.figure(
+            "error",
+            _error_figure(pairs),
+            "The regularisation error between laws, beside its bound. A blend t replaces p by "
+            "t·p + (1 − t)·q, which draws 1/μ towards 1. The floor is the estimated error of the "
+            "computed difference, from rounding and quadrature.",
+        )
+        page.figure(
+            "tightness",
+            _tightness_figure(pairs, found),
+            "Left: KKL_α falls from KKL to 0. Middle: the error as a share of its bound; above 1 "
+            "the bound would be violated. Both are for the largest blend. Right: the largest "
+            "share of each pair and blend, and of the finite pairs that the search found.",
+        )
+        page.table(
+            "summary",
+            _summary(pairs),
+            "The bound in α for each pair and blend. The order is the slope of the error against "
+            "α up to 0.001, on logarithmic axes. The floor is the largest error estimate. "
+            + MEANINGS,
+            main=True,
+        )
+    if len(found):
+        page.table(
+            "search",
+            _search_table(found),
+            "The tightest finite pair among each seed's random draws, and after refining it. "
+            "The column `case` of the rows holds its points and weights.",
+            main=True,
+        )
+
+
+def _error_figure(rows: pd.DataFrame) -> Figure:
+    colours = ordered_colours(sorted(rows["blend"], reverse=True))
+    figure, grid = pair_panels(rows, "α", "|KKL$_α$ − KKL|")
+    for axes, pair in grid:
+        for blend, curve in pair.groupby("blend", sort=False):
+            colour = colours[blend]
+            axes.plot(curve["alpha"], curve["measured"], color=colour, label=f"blend {blend:g}")
+            axes.plot(curve["alpha"], curve["bound"], "--", color=colour, linewidth=0.8)
+        floor = pair.groupby("alpha")["measured_error"].max()
+        axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
+        axes.plot(floor.index, floor, ":", color=REFERENCE, label="floor")
+    legend_below(figure)
+    return figure
+
+
+def _tightness_figure(rows: pd.DataFrame, found: pd.DataFrame) -> Figure:
+    figure, ((falling, by_alpha, by_mu),) = subplots(1, 3, PAGE, aspect=0.85)
+    colours = {name: f"C{index}" for index, name in enumerate(rows["pair"].unique())}
+    for name, pair in rows.groupby("pair", sort=False):
+        curve, colour = pair[pair["blend"] == pair["blend"].max()], colours[name]
+        label = plain(str(name).replace("_", " "))
+        falling.plot(curve["alpha"], curve["kkl_alpha"] / curve["kkl"], color=colour, label=label)
+        by_alpha.plot(curve["alpha"], curve["ratio"], color=colour)
+        peaks = pair[pair["mu"] > 0].groupby("mu")["ratio"].max()
+        by_mu.plot(1 / peaks.index, peaks, "o-", color=colour)
+    for (stage, cases), marker in zip(found.groupby("stage", sort=False), "x*", strict=False):
+        by_mu.plot(1 / cases["mu"], cases["ratio"], marker, color=INK, label=f"search, {stage}")
+    falling.set(xlabel="α", ylabel="KKL$_α$ / KKL")
+    by_alpha.set(xscale="log", xlabel="α", ylabel="error / bound")
+    by_mu.set(xscale="log", yscale="log", xlabel="1/μ", ylabel="largest error / bound")
+    by_mu.axhline(1, color=REFERENCE, linewidth=0.8)
+    legend_below(figure)
+    return figure
+
+
+def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    lines = []
+    for (name, blend), curve in rows.groupby(["pair", "blend"], sort=False):
+        first = curve.iloc[0]
+        lines.append(
+            {
+                "pair": name,
+                "blend": blend,
+                "1/μ": 1 / first["mu"] if first["mu"] > 0 else float("nan"),
+                "KKL": first["kkl"],
+                "order in α": first["order"],
+                "largest error / bound": curve["ratio"].max(),
+                "decreasing": bool(curve["decreasing"].astype(str).eq("True").all()),
+                "floor": curve["measured_error"].max(),
+                "verdicts": count_verdicts(curve),
+            }
+        )
+    return pd.DataFrame(lines)
+
+
+def _search_table(rows: pd.DataFrame) -> pd.DataFrame:
+    headers = {"alpha": "α", "mu": "μ", "kkl": "KKL", "ratio": "error / bound"}
+    table = rows[["seed", "stage", *headers, "verdict"]].astype({"seed": int})
+    return table.rename(columns=headers)

@@ -1,0 +1,89 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+import torch
+
+import kkl
+from kkl.baselines import MMD
+from kkl.driver import Run
+from kkl.flows.annealing import LARGEST_RATIO, spacing
+from kkl.reproduce.config.composition import build, load_option
+from kkl.reproduce.scoring.metrics import Metrics
+from kkl.reproduce.scoring.optimal_transport import wasserstein
+
+GRID = torch.arange(100, dtype=torch.float64)[:, None]
+METHOD = kkl.Descent(MMD(kkl.Gaussian(1.0)))
+
+
+def test_the_schedule_falls_from_twice_the_extent_to_twice_the_spacing():
+    x = GRID + 5000
+    units, ends = zip(*kkl.Annealed(METHOD).stages(x, kkl.Target(GRID)), strict=True)
+    assert units[0] == pytest.approx(2 * float((x - GRID.T).square().mean().sqrt()))
+    assert units[-1] == pytest.approx(2.0)
+    assert all(1 < high / low <= LARGEST_RATIO for high, low in itertools.pairwise(units))
+    middle = units.index(pytest.approx(0.6 * float(GRID.std(correction=0))))
+    assert (ends[middle - 1], ends[middle], ends[-1]) == (150, 400, math.inf)
+
+
+def test_repeated_and_weightless_points_do_not_shrink_the_spacing():
+    points = torch.cat([GRID, GRID, GRID + 0.001])
+    assert spacing(kkl.Target(points, [1] * 200 + [0] * 100), 300) == 1
+
+
+def test_large_clouds_are_not_resolved_down_to_their_spacing():
+    cloud = torch.arange(100_000, dtype=torch.float64)[:, None]
+    assert kkl.Annealed(METHOD).stages(cloud, kkl.Target(cloud))[-1].unit > 100
+
+
+@pytest.mark.parametrize("x", [[[0.0, 0.0], [1.0, 5.0]], [[2.0, 1.0]]])
+def test_a_target_of_one_point_is_reached(x):
+    np.testing.assert_allclose(kkl.flow(x, [[2.0, 1.0]], steps=60).x - [2, 1], 0, atol=1e-3)
+
+
+def test_each_stage_sees_the_problem_in_its_own_unit_and_all_its_evaluations_count():
+    calls, seen = [], []
+
+    def spy(x, target, seed):
+        seen.append((float(target.points.max()), float(target.score(target.points)[-1])))
+        for step in itertools.count():
+            calls.append(step)
+            yield kkl.State(step, x, 0.0, 0.0, step + 1)
+
+    method, target = kkl.Annealed(spy, 50), kkl.Target(GRID, score=lambda x: -x)
+    states = list(Run(method, GRID, target, evaluations=60))
+    units = [stage.unit for stage in method.stages(GRID, target)]
+    np.testing.assert_allclose(seen, [(99 / unit, -99 * unit) for unit in units])
+    torch.testing.assert_close(states[-1].x, GRID)
+    assert states[-1].evaluations == len(calls) == 60
+
+
+def test_tight_clusters_get_their_exact_shares():
+    rng = np.random.default_rng(1)
+    centres = rng.normal(size=(3, 2))
+    y = np.repeat(centres, [3, 7, 14], axis=0) + 0.02 * rng.normal(size=(24, 2))
+    x = centres[0] + 0.1 * rng.normal(size=(24, 2))
+    assert wasserstein(kkl.flow(x, y, steps=300).x, y) < 0.01
+
+
+def test_annealing_fits_the_rings_where_one_bandwidth_leaves_an_error():
+    rings = build(load_option("problem", "three_rings") | {"n": 60}).draw(200)
+    y, w2 = rings.target.points.numpy(), Metrics(["w2"], rings).w2
+    assert w2(kkl.flow(rings.source, y, steps=250).x) < 1.02 * w2(y)
+    assert w2(kkl.flow(rings.source, y, kkl.KKL(), steps=250).x) > 1.02 * w2(y)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"method": kkl.Descent(kkl.KKL())}, "numeric bandwidth"),
+        ({"method": kkl.Descent(kkl.KKL(kernel=kkl.Periodic(1.0)))}, "not periodic"),
+        ({"method": kkl.KKL()}, "must be a method"),
+        ({"method": METHOD, "last": 0}, "last .* got 0"),
+        ({"method": METHOD, "evaluations": 0}, "evaluations .* got 0"),
+    ],
+)
+def test_what_cannot_be_annealed_is_refused(arguments, message):
+    with pytest.raises(kkl.InputError, match=message):
+        kkl.Annealed(**arguments)

@@ -1,0 +1,99 @@
+import math
+
+import numpy as np
+import pytest
+from stored_flows import run, stored
+
+from kkl.reproduce.drawing.snapshots import Scene, Trajectory, snapshot_figure
+from kkl.reproduce.drawing.style import method_style, subplots
+from kkl.reproduce.experiments.flows.report.curves import draw_curves
+from kkl.reproduce.experiments.flows.report.series import Flows
+from kkl.reproduce.experiments.flows.report.tables import settings_table, summary_table
+
+
+def summary(*runs):
+    return summary_table(Flows(stored(*runs)), ["w2"])
+
+
+def curves(*runs):
+    axes = subplots()[1][0, 0]
+    draw_curves(axes, Flows(stored(*runs)).cases[0])
+    return axes, {line.get_label(): line for line in axes.lines}
+
+
+def test_unfinished_runs_are_counted_and_never_win():
+    table = summary(
+        *(run("kkl", seed, 0.001) for seed in (0, 1)),
+        run("kkl", 2, 0.0, "diverged"),
+        run("kale", 0, None, "failed"),
+        run("svgd", 0, math.nan, "skipped", steps=[0]),
+        run("mmd", 0, 0.5),
+        run("true_sample", 0, 0.1, steps=[0]),
+    ).set_index("method")
+    assert table["rank"].dropna().to_dict() == {"MMD": 1}
+    assert table["unfinished"].tolist() == ["none", "1 diverged", "1 skipped", "1 failed", "none"]
+    assert table.loc["KKL", ["runs", "worst"]].tolist() == [3, math.inf]
+    assert table.loc["KALE", "W₂"] == math.inf
+
+
+def test_only_seeds_are_pooled_and_baselines_without_alpha_are_kept():
+    table = summary(
+        *(run("kkl", seed, w2, alpha=0.01) for seed, w2 in enumerate([0.1, 0.2, 0.9])),
+        run("kkl", 0, 0.4, alpha=0.01001),
+        run("mmd", 0, 0.3),
+        run("mmd", 0, 0.05, n=50),
+    )
+    assert table[["n", "method", "rank", "W₂"]].to_numpy().tolist() == [
+        [5, "KKL, α = 0.01", 1, 0.2],
+        [5, "MMD", 2, 0.3],
+        [5, "KKL, α = 0.01001", 3, 0.4],
+        [50, "MMD", 1, 0.05],
+    ]
+
+
+def test_a_note_is_in_every_table_and_legend():
+    runs = [run("svgd", 0, 0.5, note="blurred by 0.02")]
+    label = "SVGD (blurred by 0.02)"
+    assert summary(*runs)["method"].tolist() == [label]
+    assert settings_table(Flows(stored(*runs)))["method"].tolist() == [label]
+    assert label in curves(*runs)[1]
+
+
+def test_a_curve_is_the_median_of_all_seeds_even_those_that_stopped():
+    early = [run("kkl", seed, 0.01, steps=(0, 3)) for seed in (0, 1)]
+    _, lines = curves(*early, run("kkl", 2, 0.5), run("true_sample", 0, 0.2, steps=[0]))
+    np.testing.assert_allclose(lines["KKL"].get_xydata(), [[0, 1], [3, 0.01], [10, 0.01]])
+    assert lines["True sample"].get_ydata()[0] == 0.2
+
+
+def test_a_curve_does_not_show_the_survivors_alone():
+    lost = [run("kkl", seed, math.inf, "diverged", steps=(0, 3)) for seed in (0, 1)]
+    axes, lines = curves(*lost, run("kkl", 2, 0.01))
+    assert lines["KKL: 2 diverged of 3"].get_ydata()[-1] > axes.get_ylim()[1]
+
+
+def test_no_two_series_look_alike():
+    names = ["kkl", "kkl_annealed", "mmd", "mmd_annealed", *(f"mine{k}" for k in range(6))]
+    case = Flows(stored(*(run(name, 0, 0.5) for name in names))).cases[0]
+    assert len({(one.style.colour, one.style.dashes) for one in case.series}) == len(names)
+    assert all(one.style.colour == method_style(one.method).colour for one in case.series)
+    assert method_style("mmd_annealed").colour == method_style("mmd").colour
+
+
+def test_snapshots_have_equal_aspect_and_count_the_particles_they_hide():
+    target = np.array([[0.0, 0], [1, 1]])
+    particles = np.stack([target, [[0, 0], [50, 50]]])
+    scene = Scene(target, [Trajectory("KKL", "red", np.array([0, 7]), particles)])
+    first, last = snapshot_figure(scene).axes
+    assert first.get_aspect() == pytest.approx(1)
+    assert last.get_title("left") == "step 7"
+    assert [text.get_text() for text in last.texts] == ["1 outside"]
+
+
+def test_a_column_of_snapshots_shows_runs_of_one_length_at_the_same_steps():
+    def trajectory(*steps):
+        return Trajectory("KKL", "red", np.array(steps), np.zeros((len(steps), 1, 2)))
+
+    runs = [trajectory(0, 10, 30, 68, 500), trajectory(0, 10, 31, 69, 400)]
+    titles = [axes.get_title("left") for axes in snapshot_figure(Scene(np.eye(2), runs)).axes]
+    assert titles[2::4] == ["step 68", "step 69"]

@@ -1,0 +1,25 @@
+import math
+
+import pytest
+
+from kkl.reproduce.experiments.theory.verdicts import judge
+from kkl.theory.covariance_pair import Estimate
+
+
+@pytest.mark.parametrize(
+    ("measured", "bound", "largest", "verdict"),
+    [
+        ((1, 0.1), (2, 0.1), (3, 0), "holds"),
+        ((2, 0.1), (1, 0.1), (3, 0), "violated"),
+        ((1, 0), (4, 0), (3, 0), "vacuous"),
+        ((1, 0), (math.inf, math.nan), (3, 0), "vacuous"),
+        ((1, 0), (2.95, 0.1), (3, 0), "vacuous"),
+        ((0, 0), (0, 0), (0, 0), "vacuous"),
+        # Noise can neither convict a bound nor verify it.
+        ((1.05, 0.1), (1, 0), (3, 0), "not applicable"),
+        ((0.95, 0.1), (1, 0), (3, 0), "not applicable"),
+        ((math.nan, 0), (1, 0), (3, 0), "not applicable"),
+    ],
+)
+def test_a_verdict_allows_for_the_errors(measured, bound, largest, verdict):
+    assert judge(Estimate(*measured), Estimate(*bound), Estimate(*largest))["verdict"] == verdict
