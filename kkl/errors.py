@@ -1,6 +1,8 @@
 """The errors that bad input raises, and the checks of scalar arguments."""
 
+import difflib
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 
 
@@ -10,6 +12,14 @@ class InputError(ValueError):
 
 class NotApplicable(InputError):
     """A method cannot run on this target. The message says why."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a name that does not exist. It lists those that do."""
+    names = sorted(valid)
+    closest = difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {closest[0]!r}?" if closest else ""
+    return InputError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}")
 
 
 def is_number(value: object) -> bool:

@@ -21,10 +21,9 @@ from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
-from kkl.errors import InputError, is_number
+from kkl.errors import InputError, is_number, unknown
 from kkl.reproduce.cells import Spec, walk
 from kkl.reproduce.config.catalogue import GROUPS, USER_CONF, options, require_unambiguous
-from kkl.reproduce.config.validation import unknown
 
 Config = dict[str, Any]
 _COLLECTIONS = {"method": "methods", "problem": "problems", "pair": "pairs"}

@@ -1,7 +1,6 @@
 """Turning a resolved config into a dataclass, with one message for whatever is wrong."""
 
 import dataclasses
-import difflib
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from kkl.errors import InputError
+from kkl.errors import InputError, unknown
 
 Schema = TypeVar("Schema")
 
@@ -31,14 +30,6 @@ def field_names(schema: type) -> list[str]:
     if not dataclasses.is_dataclass(schema):
         raise InputError(f"the `_target_` of a config must be a dataclass, got {schema!r}")
     return [field.name for field in dataclasses.fields(schema) if field.init]
-
-
-def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
-    """The error for a name that does not exist. It lists those that do."""
-    names = sorted(valid)
-    closest = difflib.get_close_matches(str(name), names, n=1)
-    hint = f" Did you mean {closest[0]!r}?" if closest else ""
-    return InputError(f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}")
 
 
 def _describe(problems: Iterable[ErrorDetails], values: Mapping[str, Any]) -> str:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from kkl.errors import InputError
+from kkl.errors import InputError, unknown
 from kkl.reproduce import store
 from kkl.reproduce.config import composition
 from kkl.reproduce.config.catalogue import options
-from kkl.reproduce.config.validation import field_names, unknown, validate
+from kkl.reproduce.config.validation import field_names, validate
 from kkl.reproduce.engine.assemble import assemble
 from kkl.reproduce.engine.cache import Cache, Call
 from kkl.reproduce.engine.launch import Launcher

@@ -8,11 +8,11 @@ from typing import Any, cast
 
 import torch
 
-from kkl.errors import InputError, require_count
+from kkl.errors import InputError, require_count, unknown
 from kkl.reproduce.cells import Cell, Experiment, Row, walk
 from kkl.reproduce.config import composition
 from kkl.reproduce.config.catalogue import USER_CONF, options
-from kkl.reproduce.config.validation import field_names, unknown, validate
+from kkl.reproduce.config.validation import field_names, validate
 from kkl.reproduce.engine.cache import Call, digest, to_json
 from kkl.reproduce.reports.registry import REPORTS
 

@@ -11,8 +11,8 @@ from awkward import DEGENERATE, SHAPES, awkward_pair
 from oracles import precise
 
 import kkl
+import kkl.kernel_kl.solver
 import kkl.numerics.memory
-import kkl.solver
 from kkl.baselines.extended_precision import AVAILABLE, extended_kkl
 from kkl.baselines.textbook import textbook_kkl
 
@@ -201,7 +201,7 @@ def test_alpha_path_agrees_with_single_values(size, dimension):
 
 
 def test_a_problem_that_cannot_fit_is_refused(monkeypatch):
-    for module in (kkl.numerics.memory, kkl.solver):
+    for module in (kkl.numerics.memory, kkl.kernel_kl.solver):
         monkeypatch.setattr(module, "available_memory", lambda device: 10**7)
     with pytest.raises(kkl.InputError, match="About 322 points in all would fit"):
         kkl.KKL(kernel=kkl.Gaussian(2.0))(*clouds(20_000, 20_000, 10))
