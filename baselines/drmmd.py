@@ -8,7 +8,7 @@ from torch import Tensor
 from kkl.baselines.solvers.mean_discrepancy import from_fields
 from kkl.baselines.solvers.witness import Fit, Hessian, Witness, require_regularisation
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
+from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted
 from kkl.kernels import Kernel
 
 # One solve loses a factor of 1/λ to cancellation. Each repeat on its residual wins that back.
@@ -16,7 +16,7 @@ SOLVES = 3
 
 
 @dataclass(frozen=True)
-class DrMMD(KernelDivergence):
+class DrMMD(TargetFirst, KernelDivergence):
     """(1 + λ) ‖(Σ_q + λ)^(−1/2) (μ_p − μ_q)‖², with the uncentred covariance Σ_q.
 
     It tends to `MMD` as λ → ∞, and to the χ² divergence as λ → 0.
@@ -31,9 +31,6 @@ class DrMMD(KernelDivergence):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_regularisation(self.regularisation)
-
-    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        return self.towards(y)(x, wanted)
 
     def towards(self, y: Cloud) -> Evaluator:
         return _DrMMDTowards(self.kernel, self.regularisation, y)

@@ -9,7 +9,7 @@ from torch import Tensor
 from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy
 from kkl.baselines.solvers.pair_sums import Charges
 from kkl.clouds import Cloud
-from kkl.divergence import Divergence, Evaluation, Evaluator, Wanted
+from kkl.divergence import Evaluator, TargetFirst
 from kkl.numerics.distances import squared_distances, weighted_differences
 
 # Stands in for the squared distance of coincident points, whose direction is then 0 and not NaN.
@@ -18,7 +18,7 @@ FEW_COORDINATES = 4
 
 
 @dataclass(frozen=True)
-class Energy(Divergence):
+class Energy(TargetFirst):
     """2 E|x − y| − E|x − x′| − E|y − y′|, as a V-statistic and with no root taken.
 
     The derivative of |x − y| at x = y is taken as 0.
@@ -26,9 +26,6 @@ class Energy(Divergence):
     >>> Energy()([[0.0, 0.0]], [[3.0, 4.0]])
     10.0
     """
-
-    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        return self.towards(y)(x, wanted)
 
     def towards(self, y: Cloud) -> Evaluator:
         few = y.points.shape[1] <= FEW_COORDINATES

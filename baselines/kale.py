@@ -9,7 +9,7 @@ from kkl.baselines.solvers.kale_solver import RatioSolver
 from kkl.baselines.solvers.mean_discrepancy import from_fields
 from kkl.baselines.solvers.witness import Witness, require_regularisation
 from kkl.clouds import ArrayInput, Cloud, as_pair
-from kkl.divergence import Evaluation, KernelDivergence, Wanted
+from kkl.divergence import Evaluation, KernelDivergence, TargetFirst, Wanted
 from kkl.errors import require_between
 from kkl.kernels import Kernel
 
@@ -18,7 +18,7 @@ LARGEST_LOG_RATIO = 500.0
 
 
 @dataclass(frozen=True)
-class KALE(KernelDivergence):
+class KALE(TargetFirst, KernelDivergence):
     """(1 + λ) min over u > 0 of 1 + Σ u_j log(u_j/b_j) − Σ u_j + ‖Σ u_j φ(y_j) − μ_p‖²/(2λ).
 
     It tends to half of `MMD` as λ → ∞, and to the KL divergence as λ → 0.
@@ -37,9 +37,6 @@ class KALE(KernelDivergence):
         super().__post_init__()
         require_regularisation(self.regularisation)
         require_between("tolerance", self.tolerance, 0, 0.1)
-
-    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        return self.towards(y)(x, wanted)
 
     def towards(self, y: Cloud) -> "KALETowards":
         return KALETowards(self, y)

@@ -10,7 +10,7 @@ from kkl.baselines.solvers.kernel_blocks import interaction_of
 from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy, from_fields
 from kkl.baselines.solvers.pair_sums import Charges, Pairs
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
+from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted
 from kkl.kernels import Gaussian, Kernel
 from kkl.low_rank.embedding import embed
 from kkl.low_rank.features import EXACT_RESIDUAL, Basis
@@ -24,7 +24,7 @@ MAX_RANK = 2048
 
 
 @dataclass(frozen=True)
-class MMD(KernelDivergence):
+class MMD(TargetFirst, KernelDivergence):
     """‖μ_p − μ_q‖² for the kernel means μ, as a V-statistic, with no root and no half.
 
     Large clouds whose Gram matrix has a low rank take linear time, and others quadratic time.
@@ -34,9 +34,6 @@ class MMD(KernelDivergence):
     """
 
     kernel: Kernel = field(default_factory=Gaussian)
-
-    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        return self.towards(y)(x, wanted)
 
     def towards(self, y: Cloud) -> Evaluator:
         return _MMDTowards(self.kernel, y)

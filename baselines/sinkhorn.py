@@ -10,7 +10,7 @@ from torch import Tensor
 from kkl.baselines.solvers.entropic_transport import self_transport, transport
 from kkl.baselines.solvers.mean_discrepancy import from_fields
 from kkl.clouds import Cloud
-from kkl.divergence import Divergence, Evaluation, Evaluator, Wanted
+from kkl.divergence import Evaluation, Evaluator, TargetFirst, Wanted
 from kkl.errors import require_between, require_positive
 from kkl.numerics.distances import squared_distances, weighted_differences
 from kkl.numerics.memory import require_memory
@@ -23,7 +23,7 @@ LIGHTEST = 1e-30
 
 
 @dataclass(frozen=True)
-class Sinkhorn(Divergence):
+class Sinkhorn(TargetFirst):
     """OT_ε(p, q) − ½ OT_ε(p, p) − ½ OT_ε(q, q), where OT_ε = min ⟨π, |x − y|²⟩ + ε KL(π ‖ a ⊗ b).
 
     It tends to W2² as ε → 0. Memory is quadratic in the number of points.
@@ -43,9 +43,6 @@ class Sinkhorn(Divergence):
     def __post_init__(self) -> None:
         require_positive("epsilon", self.epsilon)
         require_between("tolerance", self.tolerance, 1e-12, 0.1)
-
-    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        return self.towards(y)(x, wanted)
 
     def towards(self, y: Cloud) -> Evaluator:
         return _SinkhornTowards(self.epsilon, self.tolerance, y)

@@ -111,6 +111,16 @@ class Divergence(ABC):
         return Objective(self, y, y_weights)
 
 
+class TargetFirst(Divergence):
+    """A divergence that always prepares its target first. A subclass needs only `towards`."""
+
+    @abstractmethod
+    def towards(self, y: Cloud) -> Evaluator: ...
+
+    def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        return self.towards(y)(x, wanted)
+
+
 class KernelDivergence(Divergence):
     """A divergence that is a dataclass with a `kernel` field."""
 
