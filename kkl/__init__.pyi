@@ -4,7 +4,6 @@ from . import laws as laws
 from . import reference_laws as reference_laws
 from . import reproduce as reproduce
 from .divergence import Divergence as Divergence
-from .divergence import Objective as Objective
 from .errors import InputError as InputError
 from .errors import NotApplicable as NotApplicable
 from .flows.annealing import Annealed as Annealed
@@ -27,6 +26,7 @@ from .kernels import Laplace as Laplace
 from .kernels import Periodic as Periodic
 from .kernels import RadialKernel as RadialKernel
 from .kernels import median_distance as median_distance
+from .objective import Objective as Objective
 from .plain_function import as_divergence as as_divergence
 from .theory.bounds import alpha_bound as alpha_bound
 from .theory.bounds import sample_bound as sample_bound

@@ -1,19 +1,33 @@
 """What every divergence shares: checked input, NumPy or torch output, and autograd."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import Any, NamedTuple, Self, TypeAlias, overload
+from itertools import compress
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, overload
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
-from kkl.clouds import ArrayInput, Cloud, as_cloud, as_pair, require_same_space
+from kkl.arguments import Arguments, as_arguments, like
+from kkl.clouds import ArrayInput, Cloud, checked_pair
+from kkl.derivatives import (
+    SECOND_DERIVATIVE,
+    Computation,
+    differentiable,
+    existing,
+    parameter_refusal,
+    refusal,
+    untracked,
+)
 from kkl.errors import InputError
-from kkl.kernels import Kernel
+from kkl.kernels import BUILT_IN, Kernel
+
+if TYPE_CHECKING:
+    from kkl.objective import Objective
 
 
 class Wanted(NamedTuple):
@@ -50,9 +64,22 @@ class Divergence(ABC):
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         """The value and the wanted derivatives, for checked clouds without autograd history."""
 
+    def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        """`evaluate` with a leading axis on every tensor. Override it to do all pairs at once.
+
+        This divergence is not yet resolved: each pair has its own median bandwidth. A cloud that
+        the batch shares arrives expanded.
+        """
+        pairs = zip(x.unbind(), y.unbind(), strict=True)
+        return stacked(self.resolve_for(p, q).evaluate(p, q, wanted) for p, q in pairs)
+
     def resolve(self, x: Tensor, y: Tensor) -> Self:
         """This divergence with every setting that depends on the points made a number."""
         return self
+
+    def resolve_for(self, x: Cloud, y: Cloud) -> Self:
+        """`resolve` on the points that have weight."""
+        return self.resolve(x.support().points, y.support().points)
 
     def towards(self, y: Cloud) -> Evaluator:
         """`evaluate` for one target. Override it to keep the target's factors or a warm start."""
@@ -83,12 +110,11 @@ class Divergence(ABC):
     ) -> Any:
         """The divergence of x, of shape (n, d), from y, of shape (m, d).
 
-        Arrays give a float. Tensors give a scalar of their dtype and device, differentiable in
-        the points and the weights. Weights are normalised.
+        Arrays give a float. Tensors give a scalar of their dtype and device, which can be
+        differentiated once in the points and the weights. Weights are normalised. With a leading
+        axis of size B on any of the four, the result has shape (B,).
         """
-        source, target = as_pair(x, y, x_weights, y_weights)
-        resolved = self.resolve(source.points, target.points)
-        value = _differentiable(resolved.evaluate, source, target)
+        value = self.tracked(self._compute, as_arguments(x, y, x_weights, y_weights))
         return like(value, x, y, x_weights, y_weights)
 
     def wasserstein_gradient(
@@ -99,16 +125,52 @@ class Divergence(ABC):
         y_weights: ArrayInput | None = None,
     ) -> Tensor | NDArray[np.float64]:
         """The derivative in each x_i over its weight, in the shape and type of x."""
-        source, target = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
-        _require_mass(source)
-        resolved = self.resolve(source.points, target.points)
-        gradient = _existing(resolved.evaluate(source, target, Wanted(x_gradient=True)).x_gradient)
-        result: Tensor | NDArray[np.float64] = like(gradient.reshape(np.shape(x)), x)
+
+        def gradient_at(arguments: Arguments) -> tuple[Tensor]:
+            source, target = checked_pair(*arguments)
+            require_mass(source)
+            return (existing(self._evaluate(source, target, Wanted(x_gradient=True)).x_gradient),)
+
+        arguments = as_arguments(x, y, x_weights, y_weights)
+        zero = refusal(SECOND_DERIVATIVE, *arguments, self.parameter_probe(arguments.x))
+        gradient = untracked(gradient_at, arguments)[0] + zero
+        result: Tensor | NDArray[np.float64] = like(
+            gradient.squeeze(-1) if np.ndim(x) == 1 else gradient, x
+        )
         return result
 
     def bind(self, y: ArrayInput, y_weights: ArrayInput | None = None) -> "Objective":
         """This divergence as a function of x alone, for repeated calls with one target."""
+        from kkl.objective import Objective
+
         return Objective(self, y, y_weights)
+
+    def tracked(self, compute: Computation, arguments: Arguments) -> Tensor:
+        """The value that `compute` gives, joined to autograd."""
+        probe = self.parameter_probe(arguments.x)
+        if probe is None:
+            return differentiable(compute, arguments)
+        return parameter_refusal(probe) + differentiable(compute, arguments)
+
+    def parameter_probe(self, x: Tensor) -> Tensor | None:
+        """A tensor that depends on whatever parameters of its own a user's kernel may have."""
+        return None
+
+    def grad_mode(self) -> AbstractContextManager[object]:
+        """The mode of autograd in which to evaluate."""
+        return nullcontext()
+
+    def _evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        with self.grad_mode():
+            if x.points.ndim == 3:
+                return self.evaluate_batch(x, y, wanted)
+            return self.resolve_for(x, y).evaluate(x, y, wanted)
+
+    def _compute(
+        self, arguments: Arguments, wanted: Sequence[bool]
+    ) -> tuple[Tensor, list[Tensor | None]]:
+        x, y = checked_pair(*arguments)
+        return in_arguments(self._evaluate(x, y, Wanted(*wanted)), x, y, arguments, wanted)
 
 
 class TargetFirst(Divergence):
@@ -136,104 +198,47 @@ class KernelDivergence(Divergence):
         kernel = self.kernel.resolve(x, y)
         return self if kernel is self.kernel else replace(self, kernel=kernel)  # type: ignore[type-var]
 
+    def parameter_probe(self, x: Tensor) -> Tensor | None:
+        if type(self.kernel) in BUILT_IN:
+            return None
+        # Points without history, so that any history of the result is the kernel's own.
+        points = torch.arange(1, 1 + 2 * x.shape[-1], dtype=x.dtype, device=x.device).view(2, -1)
+        return self.kernel.resolve(points, points).gram(points, points)
 
-class Objective:
-    """A divergence bound to a copy of one target, which is a constant for autograd.
-
-    The first call fixes a median bandwidth for all later ones. The objective owns whatever the
-    divergence keeps between calls.
-    """
-
-    def __init__(
-        self, divergence: Divergence, y: ArrayInput, y_weights: ArrayInput | None = None
-    ) -> None:
-        self.divergence = divergence
-        points, weights = as_cloud(y, y_weights, "y").detach()
-        self.target = Cloud(points.clone(), weights)
-        self._follows_x = not isinstance(y, Tensor)
-        self._evaluator: Evaluator | None = None
-
-    def __call__(self, x: ArrayInput, x_weights: ArrayInput | None = None) -> Any:
-        """The value: a float for an array, a differentiable scalar for a tensor."""
-        source = self._source(x, x_weights)
-        value = _differentiable(lambda p, _, wanted: self.evaluate(p, wanted), source, self.target)
-        return like(value, x, x_weights)
-
-    def value_and_gradient(
-        self, x: ArrayInput, x_weights: ArrayInput | None = None
-    ) -> tuple[float, Tensor]:
-        """The value, and the Wasserstein gradient as a float64 tensor of shape (n, d)."""
-        source = self._source(x, x_weights).detach()
-        if x_weights is not None:
-            _require_mass(source)
-        evaluation = self.evaluate(source, Wanted(x_gradient=True))
-        return float(evaluation.value), _existing(evaluation.x_gradient)
-
-    def evaluate(self, x: Cloud, wanted: Wanted) -> Evaluation:
-        if self._evaluator is None:
-            self.divergence = self.divergence.resolve(x.points, self.target.points)
-            self._evaluator = self.divergence.towards(self.target)
-        return self._evaluator(x, wanted)
-
-    def _source(self, x: ArrayInput, x_weights: ArrayInput | None) -> Cloud:
-        source = as_cloud(x, x_weights, "x", self.target.points.device)
-        if self._follows_x and self._evaluator is None:
-            self.target = Cloud(*(part.to(source.points.device) for part in self.target))
-        require_same_space(source.points, self.target.points)
-        return source
+    def grad_mode(self) -> AbstractContextManager[object]:
+        # The solvers work in place, which autograd refuses if a user's kernel has parameters.
+        return nullcontext() if type(self.kernel) in BUILT_IN else torch.no_grad()
 
 
-def like(result: Tensor, *inputs: ArrayInput | None) -> Any:
-    """A float64 result in the type of the inputs: a tensor of their dtype, or else NumPy."""
-    tensors = [given for given in inputs if isinstance(given, Tensor)]
-    if not tensors:
-        return result.cpu().numpy() if result.ndim else float(result)
-    dtypes = [tensor.dtype for tensor in tensors if tensor.is_floating_point()]
-    return result.to(max(dtypes, key=lambda dtype: dtype.itemsize, default=torch.float64))
+def stacked(evaluations: Iterable[Evaluation]) -> Evaluation:
+    """One evaluation for a batch. A derivative exists if it does for every member."""
+    return Evaluation._make(
+        None if any(part is None for part in parts) else torch.stack(parts)
+        for parts in zip(*evaluations, strict=True)
+    )
 
 
-def _require_mass(x: Cloud) -> None:
+def in_arguments(
+    evaluation: Evaluation, x: Cloud, y: Cloud, arguments: Arguments, wanted: Sequence[bool]
+) -> tuple[Tensor, list[Tensor | None]]:
+    """The value, and its wanted derivatives in the points and weights as the caller gave them."""
+    derivatives: list[Tensor | None] = [None] * len(wanted)
+    for index in compress(range(len(wanted)), wanted):
+        part, given, weights = evaluation[1 + index], arguments[index], (x, x, y, y)[index].weights
+        if part is None or given is None:
+            continue
+        if part.ndim > weights.ndim:
+            derivatives[index] = weights.unsqueeze(-1) * part
+        else:
+            # One over the sum of the given weights, which itself may overflow.
+            share = weights.amax(-1, keepdim=True) / given.amax(-1, keepdim=True)
+            derivatives[index] = (part - (weights * part).sum(-1, keepdim=True)) * share
+    return evaluation.value, derivatives
+
+
+def require_mass(x: Cloud) -> None:
     if not x.weights.all():
-        index = int((x.weights == 0).nonzero()[0])
+        index = ", ".join(map(str, (x.weights == 0).nonzero()[0].tolist()))
         raise InputError(
             f"the Wasserstein gradient needs x_weights above 0, got 0 at index {index}"
         )
-
-
-def _existing(derivative: Tensor | None) -> Tensor:
-    if derivative is None:
-        raise InputError(
-            "the divergence has no derivative here. KKL has one in the points only for alpha > 0"
-        )
-    return derivative
-
-
-def _differentiable(
-    evaluate: Callable[[Cloud, Cloud, Wanted], Evaluation], x: Cloud, y: Cloud
-) -> Tensor:
-    wanted = Wanted(*(part.requires_grad and torch.is_grad_enabled() for part in (*x, *y)))
-    evaluation = evaluate(x.detach(), y.detach(), wanted)
-    if not any(wanted):
-        return evaluation.value
-    value: Tensor = _KnownDerivatives.apply(evaluation, *x, *y)  # type: ignore[no-untyped-call]
-    return value
-
-
-class _KnownDerivatives(torch.autograd.Function):
-    """Hands the analytic derivatives of an evaluation to autograd."""
-
-    @staticmethod
-    def forward(ctx: Any, known: Evaluation, x: Tensor, a: Tensor, y: Tensor, b: Tensor) -> Tensor:
-        ctx.save_for_backward(
-            None if known.x_gradient is None else a[:, None] * known.x_gradient,
-            known.x_variation,
-            None if known.y_gradient is None else b[:, None] * known.y_gradient,
-            known.y_variation,
-        )
-        return known.value.clone()
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        parts = zip(ctx.saved_tensors, ctx.needs_input_grad[1:], strict=True)
-        return None, *(scale * _existing(part) if needed else None for part, needed in parts)

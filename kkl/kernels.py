@@ -1,8 +1,9 @@
 """Positive definite kernels with k(x, x) = 1."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
 import torch
@@ -56,8 +57,15 @@ class Kernel(ABC):
     def resolve(self, x: Tensor, y: Tensor) -> Self:
         """This kernel, with a median bandwidth replaced by its value for these points."""
         if isinstance(self.bandwidth, str):
-            return replace(self, bandwidth=distances.median_distance(x, y))
+            return self.with_bandwidth(distances.median_distance(x, y))
         return self
+
+    def with_bandwidth(self, bandwidth: float) -> Self:
+        """A copy with another bandwidth, and with whatever else a subclass holds."""
+        kernel = copy.copy(self)
+        object.__setattr__(kernel, "bandwidth", bandwidth)
+        kernel.__post_init__()
+        return kernel
 
     def canonical(self, points: Tensor) -> Tensor:
         """One spelling for all the coordinates that this kernel takes for the same point."""
@@ -169,6 +177,10 @@ class Periodic(Kernel):
             log_slope = (2 * angles).sin() / (self._width + angles.sin().square())
             gradient[:, axis] = -math.pi * (pulls * log_slope).sum(1)
         return gradient
+
+
+#: The kernels that are known to hold no tensors of their own.
+BUILT_IN = (Gaussian, Laplace, InverseMultiquadric, Periodic)
 
 
 def _angles(x: Tensor, y: Tensor, axis: int) -> Tensor:

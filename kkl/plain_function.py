@@ -3,11 +3,14 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from kkl.clouds import Cloud
+from kkl.arguments import Arguments
+from kkl.clouds import Cloud, checked_pair, normalised
+from kkl.derivatives import Computation, is_transformed, refusal, untracked
 from kkl.divergence import Divergence, Evaluation, Wanted
 from kkl.errors import InputError, NotApplicable
 
@@ -29,35 +32,75 @@ def as_divergence(function: Divergence | Callable[..., Tensor]) -> Divergence:
 
 @dataclass(frozen=True)
 class PlainFunction(Divergence):
+    """Autograd follows the function itself, so it has every derivative that torch can take."""
+
     function: Callable[..., Tensor]
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        inner = getattr(self.function, "func", self.function)  # behind a partial
-        name = getattr(inner, "__name__", type(inner).__name__)
-        weighted = {"x_weights", "y_weights"} <= inspect.signature(self.function).parameters.keys()
-        unequal = any(cloud.weights.min() != cloud.weights.max() for cloud in (x, y))
-        if not weighted and (unequal or wanted.x_variation or wanted.y_variation):
-            raise NotApplicable(f"{name} must take x_weights and y_weights to use weighted points")
-        with torch.enable_grad():
+        self._require_weights_taken(x, y, wanted.x_variation or wanted.y_variation)
+        with torch.inference_mode(False), torch.enable_grad():
             parts = [
                 part.clone().requires_grad_(want)
                 for part, want in zip((*x, *y), wanted, strict=True)
             ]
-            weights = {"x_weights": parts[1], "y_weights": parts[3]} if weighted else {}
-            value = self.function(parts[0], parts[2], **weights)
-            if not isinstance(value, Tensor) or value.numel() != 1:
-                raise InputError(f"{name} must return a scalar torch tensor, got {value!r}")
+            value = self._value(*parts)
             if any(wanted):
-                if not value.requires_grad:
-                    raise InputError(f"{name} must use torch operations, to have a gradient")
                 value.backward(inputs=[part for part in parts if part.requires_grad])
         return Evaluation(
-            value.detach().reshape(()).double(),
+            value.detach(),
             _per_weight(parts[0].grad, x.weights),
             parts[1].grad,
             _per_weight(parts[2].grad, y.weights),
             parts[3].grad,
         )
+
+    def tracked(self, compute: Computation, arguments: Arguments) -> Tensor:
+        x, a, y, b = arguments
+        weights = [part for part in (a, b) if part is not None]
+
+        def check(plain: Arguments) -> tuple[()]:
+            self._require_weights_taken(*checked_pair(*plain), varied=False)
+            return ()
+
+        untracked(check, arguments)
+        # Copies, as the function may write to its arguments.
+        parts = x.clone(), normalised(a, x), y.clone(), normalised(b, y)
+        if x.ndim == 2:
+            value = self._value(*parts)
+        else:
+            value = torch.stack([self._value(*pair) for pair in zip(*parts, strict=True)])
+        if self._takes_weights or not weights:
+            return value
+        return value + refusal(self._weights_rule, *weights)
+
+    @cached_property
+    def _takes_weights(self) -> bool:
+        function = getattr(self.function, "forward", self.function)  # of an nn.Module
+        return {"x_weights", "y_weights"} <= inspect.signature(function).parameters.keys()
+
+    @property
+    def _name(self) -> str:
+        inner = getattr(self.function, "func", self.function)  # behind a partial
+        return getattr(inner, "__name__", type(inner).__name__)
+
+    @property
+    def _weights_rule(self) -> str:
+        return f"{self._name} must take x_weights and y_weights to use weighted points"
+
+    def _require_weights_taken(self, x: Cloud, y: Cloud, varied: bool) -> None:
+        if not self._takes_weights and (
+            varied or any((cloud.weights != cloud.weights[..., :1]).any() for cloud in (x, y))
+        ):
+            raise NotApplicable(self._weights_rule)
+
+    def _value(self, x: Tensor, a: Tensor, y: Tensor, b: Tensor) -> Tensor:
+        weights = {"x_weights": a, "y_weights": b} if self._takes_weights else {}
+        value = self.function(x, y, **weights)
+        if not isinstance(value, Tensor) or value.numel() != 1:
+            raise InputError(f"{self._name} must return a scalar torch tensor, got {value!r}")
+        if (x.requires_grad or y.requires_grad) and not (value.requires_grad or is_transformed()):
+            raise InputError(f"{self._name} must use torch operations, to have a gradient")
+        return value.reshape(()).double()
 
 
 def _per_weight(derivative: Tensor | None, weights: Tensor) -> Tensor | None:

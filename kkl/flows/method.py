@@ -101,7 +101,7 @@ class Descent:
             )
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
-        divergence = as_divergence(self.divergence).resolve(x, target.points)
+        divergence = as_divergence(self.divergence).resolve(x, target.cloud.support().points)
         objective = divergence.bind(target.points, target.weights)
         length = extent(x, target)
         if isinstance(divergence, KernelDivergence):

@@ -9,8 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from kkl.arguments import like
 from kkl.clouds import ArrayInput, as_pair
-from kkl.divergence import Divergence, like
+from kkl.divergence import Divergence
 from kkl.driver import Run
 from kkl.errors import InputError, NotApplicable, require_count
 from kkl.flows.annealing import Annealed

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import dtrsv
 from torch import Tensor
 
+from kkl.clouds import LARGEST_COORDINATE, magnitude
 from kkl.errors import require_count, require_positive
 
 ValueAndGradient = Callable[[Tensor], tuple[float, Tensor]]
@@ -122,7 +123,7 @@ class _Counted:
         self.count = 0
 
     def __call__(self, x: Tensor) -> Iterate:
-        if not math.isfinite(x.sum()):
+        if not magnitude(x) <= LARGEST_COORDINATE:
             # A step that overflowed is a diverged run, not bad input to the objective.
             return Iterate(x, math.nan, torch.full_like(x, math.nan), self.count)
         self.count += 1

@@ -8,8 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from kkl.arguments import like
 from kkl.clouds import ArrayInput, Cloud, as_pair
-from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted, like
+from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
 from kkl.errors import InputError, require_between
 from kkl.kernel_kl.solver import DEFAULT_TOLERANCE, SMALLEST_ALPHA, Solver
 from kkl.kernels import Gaussian, Kernel

@@ -15,7 +15,7 @@ X, Y = np.random.default_rng(0).normal(size=(2, 6, 2))
     [
         (lambda: kkl.KKL()([[0, np.nan]], Y), r"x must be finite, got nan at x\[0, 1\]"),
         (lambda: kkl.KKL()(X, np.empty((0, 2))), r"y must have shape .* got shape \(0, 2\)"),
-        (lambda: kkl.KKL()(X[None], Y), r"got shape \(1, 6, 2\)"),
+        (lambda: kkl.KKL()(X[None, None], Y), r"got shape \(1, 1, 6, 2\)"),
         (lambda: kkl.KKL()(X, Y[:, :1]), r"same dimension, got shapes \(6, 2\) and \(6, 1\)"),
         (lambda: kkl.KKL()(X + 1j, Y), "real numbers"),
         (lambda: kkl.KKL()([[1, 2], [3]], Y), "rectangular"),

@@ -1,0 +1,230 @@
+"""Analytic first derivatives, handed to autograd, forward mode and `torch.func`.
+
+A call under ordinary autograd finds its derivatives along with its value. Under a transform
+nobody can tell yet which will be asked for, so they are found on request.
+"""
+
+# torch leaves `Function.apply` without types.
+# mypy: allow-untyped-calls
+
+from collections.abc import Callable, Sequence
+from itertools import compress
+from typing import Any, NoReturn, TypeAlias
+
+import torch
+from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
+
+from kkl.arguments import Arguments
+from kkl.errors import InputError
+
+#: The value, and its derivative in each argument that is marked as wanted.
+Computation: TypeAlias = Callable[
+    [Arguments, Sequence[bool]], tuple[Tensor, Sequence[Tensor | None]]
+]
+
+SECOND_DERIVATIVE = (
+    "a divergence can be differentiated only once, as its first derivative is analytic and has "
+    "no graph. For a second derivative, take finite differences of the gradient."
+)
+KERNEL_PARAMETERS = (
+    "a divergence cannot be differentiated in, or mapped over, its kernel's own parameters. Detach "
+    "them, or apply them to the points: a bandwidth w is divergence(x / w, y / w)."
+)
+
+
+def differentiable(compute: Computation, arguments: Arguments) -> Tensor:
+    """The value, with a first derivative in every mode and an error for a second one."""
+    value: Tensor
+    if is_transformed(*arguments):
+        value = _DerivativesOnRequest.apply(compute, *arguments)
+        return value
+    wanted = [part is not None and part.requires_grad for part in arguments]
+    if not any(wanted):
+        return compute(arguments, wanted)[0]
+    if not torch.is_grad_enabled():
+        return compute(arguments.detach(), [False] * len(wanted))[0]
+    result, derivatives = compute(arguments.detach(), wanted)
+    value = _KnownDerivatives.apply(
+        (result, list(compress(derivatives, wanted))), *compress(arguments, wanted)
+    )
+    if result.requires_grad:
+        reason = "a divergence has no derivative in its own parameters. Detach them."
+        return value + refusal(reason, result)
+    return value
+
+
+def untracked(
+    function: Callable[[Arguments], tuple[Tensor, ...]], arguments: Arguments
+) -> tuple[Tensor, ...]:
+    """`function` of plain tensors without history. `torch.vmap` hands it a batch."""
+    if is_transformed():
+        results: tuple[Tensor, ...] = _Untracked.apply(function, *arguments.detach())
+        return results
+    return function(arguments.detach())
+
+
+def refusal(reason: str, *tensors: Tensor | None) -> Tensor:
+    """A zero to add to a result, so that differentiating it in these tensors raises `reason`."""
+    given = [each for each in tensors if each is not None]
+    if not (any(each.requires_grad for each in given) or is_transformed(*given)):
+        return given[0].new_zeros(())
+    zero: Tensor = _Refusal.apply(reason, *given)
+    return zero
+
+
+def parameter_refusal(probe: Tensor) -> Tensor:
+    """The `refusal` of every derivative in a kernel's parameters, and of mapping over them."""
+    zero: Tensor = _ParameterRefusal.apply(KERNEL_PARAMETERS, probe)
+    return zero
+
+
+def is_transformed(*tensors: Tensor | None) -> bool:
+    """Whether a `torch.func` transform is running, or one of the tensors has a tangent."""
+    # torch has no public test for the first. This is the one that `Function.apply` makes.
+    return torch._C._are_functorch_transforms_active() or any(
+        each is not None and unpack_dual(each).tangent is not None for each in tensors
+    )
+
+
+def existing(derivative: Tensor | None) -> Tensor:
+    if derivative is None:
+        raise InputError(
+            "the divergence has no derivative here. KKL has one in the points only for alpha > 0"
+        )
+    return derivative
+
+
+def _scaled(scale: Tensor, derivative: Tensor) -> Tensor:
+    """Each derivative of a batch times its own number."""
+    if scale.ndim:
+        scale = scale.reshape(-1, *[1] * (derivative.ndim - 1))
+    return scale * derivative
+
+
+class _KnownDerivatives(torch.autograd.Function):
+    """The quick way: a function with `setup_context` inspects its signature at every call."""
+
+    @staticmethod
+    def forward(ctx: Any, known: tuple[Tensor, list[Tensor | None]], *parts: Tensor) -> Tensor:
+        value, derivatives = known
+        ctx.save_for_backward(*parts, *derivatives)
+        return value.clone()
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        saved = ctx.saved_tensors
+        count = len(saved) // 2
+        derivatives = [existing(each) for each in saved[count:]]
+        if torch.is_grad_enabled():  # create_graph=True
+            zero = refusal(SECOND_DERIVATIVE, *saved[:count])
+            derivatives = [each + zero for each in derivatives]
+        return None, *(_scaled(scale, each) for each in derivatives)
+
+
+class _DerivativesOnRequest(torch.autograd.Function):
+    @staticmethod
+    def forward(compute: Computation, *parts: Tensor | None) -> Tensor:
+        return compute(Arguments._make(parts).detach(), [False] * len(parts))[0].clone()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.compute, *parts = inputs
+        ctx.batch_shape = output.shape
+        ctx.save_for_backward(*parts)
+        ctx.save_for_forward(*parts)
+        ctx.set_materialize_grads(False)
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor | None) -> tuple[Tensor | None, ...]:
+        if scale is None:
+            return (None,) * len(ctx.needs_input_grad)
+        wanted = ctx.needs_input_grad[1:]
+        found = iter(_request(ctx, wanted))
+        return None, *(_scaled(scale, next(found)) if want else None for want in wanted)
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Tensor | None) -> Tensor:
+        given = [tangent for tangent in tangents if tangent is not None]
+        found = _request(ctx, [tangent is not None for tangent in tangents])
+        # torch turns forward mode off in here, so an outer tangent would be lost in silence.
+        total = refusal(SECOND_DERIVATIVE, *given)
+        for tangent, derivative in zip(given, found, strict=True):
+            total = total + (tangent * derivative).reshape(*ctx.batch_shape, -1).sum(-1)
+        return total
+
+    @staticmethod
+    def vmap(info: Any, dims: Any, compute: Computation, *parts: Any) -> tuple[Tensor, int]:
+        batch, shape = _as_batch(parts, dims[1:], info.batch_size)
+        return differentiable(compute, batch).unflatten(0, shape), 0
+
+
+def _request(ctx: Any, wanted: Sequence[bool]) -> list[Tensor]:
+    """The wanted derivatives at the saved arguments."""
+
+    def derivatives(arguments: Arguments) -> tuple[Tensor, ...]:
+        found = zip(ctx.compute(arguments, wanted)[1], wanted, strict=True)
+        return tuple(existing(derivative) for derivative, want in found if want)
+
+    saved = Arguments._make(ctx.saved_tensors)
+    zero = refusal(SECOND_DERIVATIVE, *saved)
+    return [derivative + zero for derivative in untracked(derivatives, saved)]
+
+
+class _Untracked(torch.autograd.Function):
+    @staticmethod
+    def forward(function: Any, *parts: Tensor | None) -> Any:
+        return function(Arguments._make(parts))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        """The inputs are detached, so there is nothing to keep."""
+
+    @staticmethod
+    def vmap(info: Any, dims: Any, function: Any, *parts: Any) -> tuple[tuple[Tensor, ...], int]:
+        batch, shape = _as_batch(parts, dims[1:], info.batch_size)
+        return tuple(result.unflatten(0, shape) for result in untracked(function, batch)), 0
+
+
+def _as_batch(
+    parts: Sequence[Any], dims: Sequence[int | None], size: int
+) -> tuple[Arguments, tuple[int, ...]]:
+    """The mapped axis and any batch axis as one in front, and the shape that this stands for."""
+
+    def lead(part: Tensor, dim: int | None) -> Tensor:
+        return part.expand(size, *part.shape) if dim is None else part.movedim(dim, 0)
+
+    shape = lead(parts[0], dims[0]).shape[:-2]
+    batch = Arguments._make(
+        None if part is None else lead(part, dim).flatten(0, len(shape) - 1)
+        for part, dim in zip(parts, dims, strict=True)
+    )
+    return batch, shape
+
+
+class _Refusal(torch.autograd.Function):
+    @staticmethod
+    def forward(reason: str, *tensors: Tensor) -> Tensor:
+        return tensors[0].new_zeros((), dtype=torch.float64)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.reason = inputs[0]
+
+    @staticmethod
+    def backward(ctx: Any, *_: Tensor) -> NoReturn:
+        raise InputError(ctx.reason)
+
+    @staticmethod
+    def jvp(ctx: Any, *_: Tensor | None) -> NoReturn:
+        raise InputError(ctx.reason)
+
+    @staticmethod
+    def vmap(info: Any, dims: Any, reason: str, *tensors: Tensor) -> tuple[Tensor, None]:
+        return refusal(reason, *tensors), None
+
+
+class _ParameterRefusal(_Refusal):
+    @staticmethod
+    def vmap(info: Any, dims: Any, reason: str, *tensors: Tensor) -> NoReturn:
+        raise InputError(reason)

@@ -1,0 +1,127 @@
+"""A divergence bound to one target."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from kkl.arguments import Arguments, as_arguments, like
+from kkl.clouds import (
+    ArrayInput,
+    Cloud,
+    checked_cloud,
+    require_scale,
+    shaped_points,
+)
+from kkl.derivatives import existing, is_transformed, untracked
+from kkl.divergence import (
+    Divergence,
+    Evaluation,
+    Evaluator,
+    Wanted,
+    in_arguments,
+    require_mass,
+    stacked,
+)
+from kkl.errors import InputError
+from kkl.tables import column_names, column_order
+
+
+class Objective:
+    """A divergence bound to a copy of one target, which is a constant for autograd.
+
+    The first x fixes a median bandwidth for all later ones, the rest of its batch included. In a
+    batch of targets, each has a bandwidth of its own. The objective owns whatever the divergence
+    keeps between calls. A copy or a pickle keeps the bandwidth, and works the rest out again.
+    """
+
+    target: Cloud
+
+    def __init__(
+        self, divergence: Divergence, y: ArrayInput, y_weights: ArrayInput | None = None
+    ) -> None:
+        self.divergence = divergence
+        self._columns = column_names(y)
+        self._follows_x = not isinstance(y, Tensor)
+        self._is_resolved = False
+        self._evaluator: Evaluator | None = None
+        self._members: list[Objective] = []
+        points = shaped_points(y, "y", batch=True)
+        arguments = as_arguments(points, points, None, y_weights)
+        untracked(self._keep_target, arguments)
+        if self.target.points.shape != arguments.y.shape:
+            raise InputError("torch.vmap cannot map over a bound target: call divergence(x, y)")
+
+    def __call__(self, x: ArrayInput, x_weights: ArrayInput | None = None) -> Any:
+        """A float for an array, a differentiable scalar for a tensor, or (B,) for a batch."""
+        arguments, _ = self._arguments(x, x_weights)
+        return like(self.divergence.tracked(self._compute, arguments), x, x_weights)
+
+    def value_and_gradient(
+        self, x: ArrayInput, x_weights: ArrayInput | None = None
+    ) -> tuple[Any, Tensor]:
+        """The value as a float, and the Wasserstein gradient as a float64 tensor of shape (n, d).
+
+        Neither has a history. A batch gives tensors of shape (B,) and (B, n, d).
+        """
+        arguments, order = self._arguments(x, x_weights)
+        if is_transformed(*arguments):
+            raise InputError(
+                "value_and_gradient gives constants, so it cannot run under torch.func or forward "
+                "mode: transform the objective itself, or pass a batch"
+            )
+        source = checked_cloud(arguments.x, arguments.x_weights, "x").detach()
+        if x_weights is not None:
+            require_mass(source)
+        value, gradient, *_ = self.evaluate(source, Wanted(x_gradient=True))
+        gradient = existing(gradient)
+        if order is not None:
+            gradient = gradient[..., np.argsort(order).tolist()]
+        return value if value.ndim else value.item(), gradient
+
+    def evaluate(self, x: Cloud, wanted: Wanted) -> Evaluation:
+        """The evaluation of a checked cloud, or of a batch."""
+        if x.points.ndim == 3:
+            members = self._members or [self]
+            return stacked(
+                members[index % len(members)].evaluate(cloud, wanted)
+                for index, cloud in enumerate(x.unbind())
+            )
+        with self.divergence.grad_mode():
+            if self._evaluator is None:
+                self.target = Cloud(*(part.to(x.points.device) for part in self.target))
+                if not self._is_resolved:
+                    require_scale(x.points, self.target.points)
+                    self.divergence = self.divergence.resolve_for(x, self.target)
+                    self._is_resolved = True
+                self._evaluator = self.divergence.towards(self.target)
+            return self._evaluator(x, wanted)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_evaluator": None}
+
+    def _keep_target(self, arguments: Arguments) -> tuple[()]:
+        self.target = checked_cloud(arguments.y.clone(), arguments.y_weights, "y")
+        if self.target.points.ndim == 3:
+            self._members = [Objective(self.divergence, *each) for each in self.target.unbind()]
+        return ()
+
+    def _arguments(
+        self, x: ArrayInput, x_weights: ArrayInput | None
+    ) -> tuple[Arguments, list[int] | None]:
+        """The arguments with x in the target's columns, and the order that puts it there."""
+        y, y_weights = self.target
+        order = column_order(column_names(x), self._columns)
+        if order is not None:
+            order = np.argsort(order).tolist()
+            x = shaped_points(x, "x", y.device)[:, order]
+        elif self._follows_x and self._evaluator is None and isinstance(x, Tensor):
+            y = y.to(x.device)
+        return as_arguments(x, y, x_weights, y_weights), order
+
+    def _compute(
+        self, arguments: Arguments, wanted: Sequence[bool]
+    ) -> tuple[Tensor, list[Tensor | None]]:
+        x = checked_cloud(arguments.x, arguments.x_weights, "x")
+        return in_arguments(self.evaluate(x, Wanted(*wanted)), x, self.target, arguments, wanted)
