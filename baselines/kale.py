@@ -50,8 +50,9 @@ class KALE(TargetFirst, KernelDivergence):
     ) -> tuple[float, float]:
         """The value and its duality gap: up to rounding, KALE is in [value − gap, value]."""
         source, target = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
-        evaluator = self.resolve(source.points, target.points).towards(target)
-        return float(evaluator(source, Wanted()).value), evaluator.duality_gap
+        with self.grad_mode():
+            evaluator = self.resolve_for(source, target).towards(target)
+            return float(evaluator(source, Wanted()).value), evaluator.duality_gap
 
 
 class KALETowards:

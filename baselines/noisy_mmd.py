@@ -12,7 +12,7 @@ from kkl.baselines.mmd import MMD
 from kkl.baselines.solvers.kernel_blocks import interaction_of
 from kkl.baselines.solvers.pair_sums import Charges, Pairs
 from kkl.errors import require_between, require_count, require_positive
-from kkl.flows.method import State, Target, rms_norm
+from kkl.flows.method import Schedule, State, Target, rms_norm
 from kkl.kernels import Kernel
 
 
@@ -40,8 +40,13 @@ class NoisyMMD:
         require_between("noise", self.noise, 0)
         require_count("noise_steps", self.noise_steps)
 
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.noise_steps if self.noise else 0, "steps")
+
+    @torch.no_grad()  # A user's kernel may have parameters.
     def __call__(self, x: Tensor, target: Target, seed: int) -> Iterator[State]:
-        interaction = interaction_of(self.kernel.resolve(x, target.points))
+        interaction = interaction_of(self.kernel.resolve(x, target.cloud.support().points))
         weights = torch.cat([x.new_full((len(x),), 2 / len(x)), -2 * target.weights])
         # Drawn on the CPU, so that a seed gives the same flow on every device.
         generator = torch.Generator().manual_seed(seed)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -11,9 +11,9 @@ from torch import Tensor
 from kkl.baselines.solvers.kernel_blocks import kernel_block
 from kkl.baselines.solvers.pair_sums import Charges, tiles
 from kkl.errors import InputError, NotApplicable, require_count, require_positive
-from kkl.flows.method import State, Target, rms_norm
+from kkl.flows.method import Schedule, State, Target, rms_norm
 from kkl.kernels import Kernel, Periodic, RadialKernel
-from kkl.numerics.distances import median_distance
+from kkl.numerics.median import median_distance
 
 # A tempered mode is wider by the root of the score's factor, which must be tiny for a good while.
 TEMPERING_POWER = 4
@@ -55,6 +55,10 @@ class SVGD:
             raise InputError(f"adaptive must be true or false, got {self.adaptive!r}")
         require_count("tempering_steps", self.tempering_steps, least=0)
 
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.tempering_steps, "steps")
+
     def __call__(self, x: Tensor, target: Target, seed: int) -> Iterator[State]:
         if target.score is None:
             raise NotApplicable("SVGD needs the target's score, and this target has only points")
@@ -77,10 +81,11 @@ class SVGD:
     def _kernel_for(self, x: Tensor) -> Kernel:
         if self.kernel.bandwidth != "median" or isinstance(self.kernel, Periodic):
             return self.kernel.resolve(x, x)
-        bandwidth = median_distance(x, x[:0]) / math.sqrt(2 * math.log(len(x) + 1))
-        return replace(self.kernel, bandwidth=bandwidth)
+        bandwidth = median_distance(x) / math.sqrt(2 * math.log(len(x) + 1))
+        return self.kernel.with_bandwidth(bandwidth)
 
 
+@torch.no_grad()  # A user's kernel may have parameters.
 def stein_velocity(kernel: Kernel, x: Tensor, scores: Tensor) -> Tensor:
     velocity, ones = torch.zeros_like(x), Charges(x.new_ones(len(x)), gradient=True)
     for rows, columns in tiles(x, x):

@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
 from kkl.arguments import Arguments
+from kkl.clouds import Cloud, checked_pair
 from kkl.errors import InputError
 
 #: The value, and its derivative in each argument that is marked as wanted.
@@ -62,6 +63,21 @@ def untracked(
         results: tuple[Tensor, ...] = _Untracked.apply(function, *arguments.detach())
         return results
     return function(arguments.detach())
+
+
+def constant(
+    function: Callable[[Cloud, Cloud], Tensor], arguments: Arguments, reason: str
+) -> Tensor:
+    """`function` of each pair, without history. A transform would read that as 0, so it raises."""
+
+    def of_each(plain: Arguments) -> tuple[Tensor]:
+        x, y = checked_pair(*plain)
+        if x.points.ndim == 2:
+            return (function(x, y),)
+        return (torch.stack(list(map(function, x.unbind(), y.unbind()))),)
+
+    zero = refusal(reason, *arguments) if is_transformed(*arguments) else 0
+    return untracked(of_each, arguments)[0] + zero
 
 
 def refusal(reason: str, *tensors: Tensor | None) -> Tensor:

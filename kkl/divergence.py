@@ -203,7 +203,7 @@ class KernelDivergence(Divergence):
             return None
         # Points without history, so that any history of the result is the kernel's own.
         points = torch.arange(1, 1 + 2 * x.shape[-1], dtype=x.dtype, device=x.device).view(2, -1)
-        return self.kernel.resolve(points, points).gram(points, points)
+        return self.kernel.resolve(points[:1], points[1:]).gram(points, points)
 
     def grad_mode(self) -> AbstractContextManager[object]:
         # The solvers work in place, which autograd refuses if a user's kernel has parameters.

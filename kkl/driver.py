@@ -4,12 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Literal
 
-import torch
-from torch import Tensor
-
 from kkl.clouds import ArrayInput, as_points, require_same_space
 from kkl.errors import InputError, NotApplicable, require_count
-from kkl.flows.method import Method, State, Target, extent
+from kkl.flows.method import Method, State, Target, extent, require_method, schedule_of
 
 Status = Literal["running", "finished", "diverged", "skipped"]
 
@@ -33,6 +30,7 @@ class Run:
         steps: int | None = None,
         evaluations: int | None = None,
     ) -> None:
+        require_method(method)
         if steps is None and evaluations is None:
             raise InputError("a run needs a budget of steps or of evaluations, got neither")
         if steps is not None:
@@ -46,8 +44,7 @@ class Run:
         self.steps, self.evaluations = steps, evaluations
         self.status: Status = "running"
         self.reason = ""
-        self._centre = target.centre
-        start = max(self._farthest(self.source), self._farthest(target.points))
+        start = max(target.farthest(self.source), target.farthest(target.cloud.support().points))
         self._limit = RUNAWAY * max(start, extent(self.source, target))
 
     def __iter__(self) -> Iterator[State]:
@@ -61,7 +58,7 @@ class Run:
                     self.status, self.reason = "diverged", f"{fault} at step {state.step}"
                     return
                 if spent := self._spent(state):
-                    self.status, self.reason = "finished", f"used its {spent}"
+                    self.status, self.reason = "finished", f"used its {spent}{self._cut(state)}"
                 yield state
         except StopIteration as stop:
             self.status, self.reason = "finished", stop.value or "the method stopped"
@@ -75,8 +72,13 @@ class Run:
             return f"{self.evaluations} evaluations"
         return ""
 
+    def _cut(self, state: State) -> str:
+        length, unit = schedule_of(self.method)
+        reached = state.step if unit == "steps" else state.evaluations
+        return f", which cut short a schedule of {length} {unit}" if reached < length else ""
+
     def _fault(self, state: State) -> str:
-        farthest = self._farthest(state.x)
+        farthest = self.target.farthest(state.x)
         if not math.isfinite(farthest):
             return "a particle is not finite"
         if farthest > self._limit:
@@ -86,6 +88,3 @@ class Run:
         if not math.isfinite(state.gradient_norm):
             return "the gradient is not finite"
         return ""
-
-    def _farthest(self, points: Tensor) -> float:
-        return float(torch.linalg.vector_norm(points.detach() - self._centre, dim=1).max())

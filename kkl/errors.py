@@ -1,6 +1,7 @@
 """The errors that bad input raises, and the checks of scalar arguments."""
 
 import difflib
+import inspect
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -25,6 +26,19 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
 def is_number(value: object) -> bool:
     """Whether `value` is a finite real number. Booleans are not."""
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def is_callable_with(function: object, *arguments: object, **keywords: object) -> bool:
+    """Whether `function` is no class, and its signature takes these arguments."""
+    if isinstance(function, type) or not callable(function):
+        return False
+    try:
+        inspect.signature(function).bind(*arguments, **keywords)
+    except TypeError:
+        return False
+    except ValueError:
+        return True  # A compiled function may have no signature.
+    return True
 
 
 def require_positive(name: str, value: float) -> None:

@@ -9,20 +9,41 @@ from typing import ClassVar, Literal, Self
 import torch
 from torch import Tensor
 
-from kkl.clouds import ArrayInput, as_pair
+from kkl.clouds import ArrayInput, as_pair, magnitude
 from kkl.errors import InputError, is_number
-from kkl.numerics import distances
+from kkl.numerics import distances, median
 
 # Beyond these, the square of a distance of a few bandwidths leaves float64.
 _SMALLEST_BANDWIDTH, _LARGEST_BANDWIDTH = 1e-100, 1e100
 # exp is slow where it underflows, and so is every product with a subnormal number.
 _LOG_NEGLIGIBLE = -150.0
+# Times a difference of this many bandwidths, even that floor would be a force.
+_REMOTE = 1e30
 
 
-def median_distance(x: ArrayInput, y: ArrayInput) -> float:
-    """The bandwidth that `"median"` stands for: see `kkl.numerics.distances.median_distance`."""
-    source, target = as_pair(x, y)
-    return distances.median_distance(source.points, target.points)
+def median_distance(
+    x: ArrayInput,
+    y: ArrayInput,
+    x_weights: ArrayInput | None = None,
+    y_weights: ArrayInput | None = None,
+) -> float:
+    """The bandwidth that `"median"` stands for.
+
+    It is the median distance between two distinct points of both clouds together. Weights only
+    leave out the points of weight 0.
+    """
+    pair = as_pair(x, y, x_weights, y_weights)
+    return _median_bandwidth(*(cloud.support().points for cloud in pair))
+
+
+def _median_bandwidth(x: Tensor, y: Tensor) -> float:
+    distance = median.median_distance(torch.cat([x, y]))
+    if not _SMALLEST_BANDWIDTH <= distance <= _LARGEST_BANDWIDTH:
+        raise InputError(
+            "the median distance between the points must be from 1e-100 to 1e100 to serve as a "
+            f"bandwidth, got {distance:.3g}. Rescale the data."
+        )
+    return distance
 
 
 @dataclass(frozen=True)
@@ -42,6 +63,11 @@ class Kernel(ABC):
         value = self.bandwidth
         if isinstance(value, str) and value == "median":
             return
+        if isinstance(value, Tensor):
+            raise InputError(
+                f"bandwidth must be a number, got {value!r}. Pass float(bandwidth) or, to learn "
+                "it, divide the points by it under a bandwidth of 1"
+            )
         if not (is_number(value) and _SMALLEST_BANDWIDTH <= float(value) <= _LARGEST_BANDWIDTH):
             raise InputError(
                 f'bandwidth must be a positive number (1e-100 to 1e100) or "median", got {value!r}'
@@ -57,7 +83,7 @@ class Kernel(ABC):
     def resolve(self, x: Tensor, y: Tensor) -> Self:
         """This kernel, with a median bandwidth replaced by its value for these points."""
         if isinstance(self.bandwidth, str):
-            return self.with_bandwidth(distances.median_distance(x, y))
+            return self.with_bandwidth(_median_bandwidth(x, y))
         return self
 
     def with_bandwidth(self, bandwidth: float) -> Self:
@@ -120,6 +146,8 @@ class Gaussian(RadialKernel):
         return s.mul_(-0.5).clamp_(min=_LOG_NEGLIGIBLE).exp_()
 
     def slope(self, x: Tensor, y: Tensor, gram: Tensor) -> Tensor:
+        if max(magnitude(x), magnitude(y)) > _REMOTE * self.sigma:
+            return gram.where(gram > 2 * math.exp(_LOG_NEGLIGIBLE), 0)
         return gram
 
 
@@ -184,7 +212,8 @@ BUILT_IN = (Gaussian, Laplace, InverseMultiquadric, Periodic)
 
 
 def _angles(x: Tensor, y: Tensor, axis: int) -> Tensor:
-    turns = x[:, axis, None] - y[:, axis]
+    # Whole periods come off first, which is exact. Their difference would be rounded.
+    turns = x[:, axis, None].fmod(1) - y[:, axis].fmod(1)
     return math.pi * (turns - turns.round())
 
 

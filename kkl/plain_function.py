@@ -12,7 +12,7 @@ from kkl.arguments import Arguments
 from kkl.clouds import Cloud, checked_pair, normalised
 from kkl.derivatives import Computation, is_transformed, refusal, untracked
 from kkl.divergence import Divergence, Evaluation, Wanted
-from kkl.errors import InputError, NotApplicable
+from kkl.errors import InputError, NotApplicable, is_callable_with
 
 
 def as_divergence(function: Divergence | Callable[..., Tensor]) -> Divergence:
@@ -22,10 +22,14 @@ def as_divergence(function: Divergence | Callable[..., Tensor]) -> Divergence:
     """
     if isinstance(function, Divergence):
         return function
-    if isinstance(function, type) or not callable(function):
+    if not any(
+        is_callable_with(function, "x", "y", **weights)
+        for weights in ({}, {"x_weights": None, "y_weights": None})
+    ):
+        is_method = is_callable_with(function, "x", "target", "seed")
         raise InputError(
-            f"a divergence must be an instance such as kkl.KKL() or a function of (x, y), "
-            f"got {function!r}"
+            "a divergence must be an instance such as kkl.KKL() or a function of (x, y), "
+            f"got {function!r}" + (". A whole method goes in method=" if is_method else "")
         )
     return PlainFunction(function)
 

@@ -9,11 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kkl.divergence import Divergence
 from kkl.errors import InputError, require_count, require_positive
-from kkl.flows.method import Method, State, Target, extent
-from kkl.kernels import Periodic
+from kkl.flows.method import (
+    Method,
+    Schedule,
+    State,
+    Target,
+    extent,
+    require_method,
+    unreached_share,
+)
+from kkl.kernels import Gaussian, Periodic
 from kkl.numerics.distances import squared_distances
+from kkl.numerics.median import distinct
 
 # A kernel as narrow as the spacing has a Gram matrix of full rank, whose cost is cubic. So beyond
 # SMALL_PROBLEM points in all, the schedule ends at the spacing of RESOLVED_POINTS points.
@@ -25,6 +33,11 @@ LARGEST_RATIO = 3.0
 # The shares of the evaluations before and after the middle stage. Narrow kernels cost the most
 # and converge the fastest.
 APPROACH, REFINEMENT = 0.3, 0.2
+DEFAULT_EVALUATIONS = 500
+# A Gaussian kernel three bandwidths away.
+WEAK_PULL = 0.01
+# Detail finer than this share of the first unit would take the points out of float64's range.
+FINEST = 1e-100
 
 
 class Stage(NamedTuple):
@@ -47,22 +60,25 @@ class Annealed:
     and its step size, noise or ε then shrink in proportion.
 
     Args:
-        evaluations: the length of the schedule. The last stage goes on for as long as it is run.
+        method: the method to run in each stage.
+        evaluations: the length of the schedule: unless given, `kkl.flow`'s steps, or else 500.
+            A stage overruns it until the particles are within reach of the next one, and the
+            last stage goes on for as long as it is run.
+        middle: the unit that shares out the mass, in spreads of the target.
+        last: the final unit, in spacings of the target's points.
     """
 
     method: Method
-    evaluations: int = 500
+    evaluations: int | None = None
     middle: float = 0.6
     last: float = 2.0
 
     def __post_init__(self) -> None:
-        require_count("evaluations", self.evaluations)
+        if self.evaluations is not None:
+            require_count("evaluations", self.evaluations)
         require_positive("middle", self.middle)
         require_positive("last", self.last)
-        if isinstance(self.method, Divergence) or not callable(self.method):
-            raise InputError(
-                f"method must be a method such as kkl.Descent(divergence), got {self.method!r}"
-            )
+        require_method(self.method)
         kernel = getattr(getattr(self.method, "divergence", self.method), "kernel", None)
         if isinstance(kernel, Periodic) or getattr(kernel, "bandwidth", None) == "median":
             raise InputError(
@@ -70,13 +86,18 @@ class Annealed:
                 f"and has a numeric bandwidth, such as kkl.Gaussian(1.0), got {kernel!r}"
             )
 
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.evaluations or DEFAULT_EVALUATIONS, "evaluations")
+
     def stages(self, x: Tensor, target: Target) -> list[Stage]:
         """The schedule for these clouds."""
         first = FIRST * extent(x, target)
-        middle = min(self.middle * target.spread, first) or first
-        is_small = len(x) + len(target.points) <= SMALL_PROBLEM
-        count = len(x) if is_small else min(len(x), RESOLVED_POINTS)
-        last = min(self.last * spacing(target, count), middle)
+        middle = max(min(self.middle * target.spread, first) or first, FINEST * first)
+        count, target_count = (len(distinct(z)) for z in (x, target.cloud.support().points))
+        if count + target_count > SMALL_PROBLEM:
+            count = min(count, RESOLVED_POINTS)
+        last = min(max(self.last * spacing(target, count), FINEST * first), middle)
         before, after = _ladder(first, middle)[:-1], _ladder(middle, last)[1:]
         ends = [
             *np.linspace(0, APPROACH, len(before) + 1)[1:],
@@ -84,17 +105,22 @@ class Annealed:
             math.inf,
         ]
         return [
-            Stage(unit, float(end * self.evaluations))
+            Stage(unit, float(end * self.schedule.length))
             for unit, end in zip([*before, middle, *after], ends, strict=True)
         ]
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
+        stages, length = self.stages(x, target), self.schedule.length
         step, spent, reason = 0, 0, ""
-        for index, (unit, until) in enumerate(self.stages(x, target)):
-            states = iter(self.method(x / unit, _in_units(target, unit), seed))
-            before = spent
+        for index in range(len(stages)):
+            unit, until = stages[index]
+            following = stages[min(index + 1, len(stages) - 1)].unit / unit
+            scaled = _in_units(target, unit)
+            states = iter(self.method(x / unit, scaled, seed))
+            before, waited = spent, False
             try:
-                while spent < until:
+                while spent < until or not (step and _has_arrived(x / unit, scaled, following)):
+                    waited = spent >= until
                     state = next(states)
                     spent = before + state.evaluations
                     if state.step > 0:
@@ -103,7 +129,20 @@ class Annealed:
                         yield State(step, x, state.objective, state.gradient_norm / unit, spent)
             except StopIteration as stop:
                 reason = stop.value or ""
+            if waited and until < spent < length:
+                # The later stages share what is left, in their old proportions.
+                shrink = (length - spent) / (length - until)
+                stages = [Stage(each, spent + (end - until) * shrink) for each, end in stages]
         return reason
+
+
+def _has_arrived(x: Tensor, target: Target, bandwidth: float) -> bool:
+    """Whether a kernel this narrow would still draw the particles to the target."""
+    farthest, radius = target.farthest(x), target.farthest(target.points)
+    # Only a kernel about as wide as the target can fetch a straggler.
+    if bandwidth > target.spread / 2 and farthest > radius + target.spread + bandwidth / 2:
+        return False
+    return unreached_share(Gaussian(bandwidth), x, target, WEAK_PULL) <= 0.5
 
 
 def spacing(target: Target, count: int) -> float:
@@ -130,4 +169,5 @@ def _ladder(high: float, low: float) -> list[float]:
 def _in_units(target: Target, unit: float) -> Target:
     score = target.score
     scaled_score = None if score is None else lambda z: unit * score(unit * z)
-    return Target(target.points / unit, target.weights, scaled_score, target.score_note)
+    points, weights = target.cloud.support()
+    return Target(points / unit, weights, scaled_score, target.score_note)

@@ -13,6 +13,7 @@ from torch import Tensor
 from kkl.errors import InputError, NotApplicable, require_between, require_count
 from kkl.flows.method import Target
 from kkl.laws import Array, Law, Normal
+from kkl.numerics.memory import require_memory
 
 LogDensity = Callable[[Tensor], Tensor]
 
@@ -25,6 +26,7 @@ WIDENING = 2.0
 # to the Gram matrix's rank, and thinning lowers the effective sample size by this share at most.
 LIGHT = 0.1
 CHUNK = 4096
+BYTES_PER_COORDINATE = 8 * 8
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -64,6 +66,13 @@ class DensityTarget(Target):
         require_count("rounds", rounds, least=0)
         require_between("least_effective", least_effective, 1, size)
         require_count("seed", seed, least=0)
+
+        require_memory(
+            BYTES_PER_COORDINATE * size * proposal.dimension,
+            torch.device("cpu"),
+            f"a density target of {size:,} draws",
+            "Lower its size.",
+        )
 
         rng = np.random.default_rng(seed)
         points = proposal.stratified(size, rng)

@@ -4,18 +4,25 @@ import itertools
 import math
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
 from kkl.clouds import ArrayInput, Cloud, as_cloud
 from kkl.divergence import Divergence, KernelDivergence
-from kkl.errors import InputError
+from kkl.errors import InputError, is_callable_with
 from kkl.flows.optimisers import LBFGS, Optimiser
+from kkl.kernels import Kernel
+from kkl.numerics.distances import spread_sample
 from kkl.plain_function import as_divergence
 
 Score = Callable[[Tensor], Tensor]
+
+# Where k is below this, KKL changes by k², which is lost in its rounding.
+OUT_OF_REACH = 1e-6
+_REACH_SAMPLE, _REACH_CHUNK = 256, 4096
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -50,14 +57,21 @@ class Target:
     def weights(self) -> Tensor:
         return self.cloud.weights
 
-    @property
+    @cached_property
     def centre(self) -> Tensor:
         return self.weights @ self.points
 
     @property
     def spread(self) -> float:
         """The root mean square distance from the centre."""
+        points = self.cloud.support().points
+        if (points == points[0]).all():
+            return 0.0  # The centre's rounding error is no spread.
         return math.sqrt(self.weights @ (self.points - self.centre).square().sum(dim=1))
+
+    def farthest(self, points: Tensor) -> float:
+        """The largest distance of these points from the centre."""
+        return float(torch.linalg.vector_norm(points.detach() - self.centre, dim=1).max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +99,26 @@ class Method(Protocol):
         """
 
 
+class Schedule(NamedTuple):
+    """How long a method takes to reach its final settings. It may hold one as `schedule`."""
+
+    length: int
+    unit: Literal["steps", "evaluations"]
+
+
+def schedule_of(method: Method) -> Schedule:
+    schedule = getattr(method, "schedule", None)
+    return schedule if isinstance(schedule, Schedule) else Schedule(0, "steps")
+
+
+def require_method(method: object) -> None:
+    if isinstance(method, Divergence) or not is_callable_with(method, "x", "target", "seed"):
+        raise InputError(
+            "method must be a method such as kkl.Descent(kkl.baselines.MMD()), or a generator "
+            f"function of (x, target, seed), got {method!r}"
+        )
+
+
 @dataclass(frozen=True)
 class Descent:
     """The flow of a divergence, or of any differentiable torch function of (x, y)."""
@@ -94,14 +128,14 @@ class Descent:
 
     def __post_init__(self) -> None:
         as_divergence(self.divergence)
-        if isinstance(self.optimiser, type) or not callable(self.optimiser):
+        if not is_callable_with(self.optimiser, "objective", "x", "length"):
             raise InputError(
                 "optimiser must be an optimiser such as kkl.LBFGS() or kkl.FixedStep(0.01), "
                 f"got {self.optimiser!r}"
             )
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
-        divergence = as_divergence(self.divergence).resolve(x, target.cloud.support().points)
+        divergence = self.resolved(x, target)
         objective = divergence.bind(target.points, target.weights)
         length = extent(x, target)
         if isinstance(divergence, KernelDivergence):
@@ -112,10 +146,39 @@ class Descent:
             try:
                 x, value, gradient, evaluations = next(iterates)
             except StopIteration as stop:
-                return str(stop.value)
+                return stranding(divergence, x, target) or str(stop.value)
             # In a state, NaN would mean that the method has no objective.
             value = math.inf if math.isnan(value) else value
             yield State(next(steps), x, value, rms_norm(gradient), evaluations)
+
+    def resolved(self, x: Tensor, target: Target) -> Divergence:
+        """The divergence that a flow from x descends."""
+        return as_divergence(self.divergence).resolve(x, target.cloud.support().points)
+
+
+def stranding(divergence: Divergence, x: Tensor, target: Target) -> str:
+    """A sentence on the particles that the target does not pull, or "" if it pulls them all."""
+    if not isinstance(divergence, KernelDivergence):
+        return ""
+    share = unreached_share(divergence.kernel, x, target, OUT_OF_REACH)
+    if not share:
+        return ""
+    about = "about " if len(x) > _REACH_SAMPLE else ""
+    return (
+        f"the target is beyond the kernel's reach for {about}{round(share * len(x)):,} of "
+        f"{len(x):,} particles"
+    )
+
+
+@torch.no_grad()
+def unreached_share(kernel: Kernel, x: Tensor, target: Target, least: float) -> float:
+    """The share of the particles, or of a sample, with k below `least` at every target point."""
+    left = sample = x[spread_sample(len(x), _REACH_SAMPLE)]
+    for chunk in target.cloud.support().points.split(_REACH_CHUNK):
+        left = left[kernel.gram(left, chunk).amax(dim=1) < least]
+        if not len(left):
+            break
+    return len(left) / len(sample)
 
 
 def rms_norm(vectors: Tensor) -> float:

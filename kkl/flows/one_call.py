@@ -1,7 +1,8 @@
 """`kkl.flow`: move one cloud to another in one call."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from array import array
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,22 @@ from torch import Tensor
 
 from kkl.arguments import like
 from kkl.clouds import ArrayInput, as_pair
+from kkl.derivatives import is_transformed
 from kkl.divergence import Divergence
 from kkl.driver import Run
 from kkl.errors import InputError, NotApplicable, require_count
 from kkl.flows.annealing import Annealed
-from kkl.flows.method import Descent, Method, Score, State, Target
+from kkl.flows.method import Descent, Method, Score, State, Target, schedule_of, stranding
 from kkl.flows.optimisers import LBFGS, Optimiser
 from kkl.kernel_kl.divergence import KKL
 from kkl.kernels import Gaussian
+from kkl.numerics.memory import require_memory
+
+DEFAULT_STEPS = 500
+# The objective's values alone would fill 8 GB.
+MAX_STEPS = 10**9
+# A snapshot is held as a tensor, in the stacked path and in the caller's dtype.
+_SNAPSHOT_COPIES, _SNAPSHOT_OVERHEAD_BYTES = 3, 1000
 
 
 class Diverged(InputError):
@@ -52,7 +61,7 @@ def flow(
     optimiser: Optimiser | None = None,
     *,
     method: Method | None = None,
-    steps: int = 500,
+    steps: int | None = None,
     y_weights: ArrayInput | None = None,
     score: Score | None = None,
     seed: int = 0,
@@ -67,20 +76,28 @@ def flow(
         divergence: descend this instead. A differentiable torch function of (x, y) will do.
         optimiser: L-BFGS unless given.
         method: a whole method, such as SVGD, in place of a divergence and an optimiser.
+        steps: the most steps: 500 unless given, or the length of a longer schedule.
+        y_weights: the weights of the target's points.
         score: ∇ log q as a torch function, for the methods that need one.
+        seed: for the methods that draw noise.
         snapshots: keep this many states, log-spaced from the first to the last.
         callback: called with every state.
 
     Raises:
         Diverged: rather than return particles that blew up.
     """
-    require_count("steps", steps)
-    require_count("snapshots", snapshots, least=0)
-    source, target = as_pair(x, y, y_weights=y_weights)
-    method = _choose(divergence, optimiser, method, steps)
-    run = Run(method, source.points, Target(*target, score), seed, steps)
-    kept = set(np.geomspace(1, steps + 1, snapshots).round()[:-1] - 1)
-    values, path, last = [], {}, None
+    if steps is not None:
+        require_count("steps", steps)
+    if not (callback is None or callable(callback)):
+        raise InputError(f"callback must be a function of a state, got {callback!r}")
+    if is_transformed(*(each for each in (x, y, y_weights) if isinstance(each, Tensor))):
+        raise InputError("a flow has no derivatives, and cannot run under a torch.func transform")
+    source, cloud = as_pair(x, y, y_weights=y_weights)
+    target = Target(*cloud, score)
+    method, steps = _fitted(_choose(divergence, optimiser, method), steps)
+    run = Run(method, source.points, target, seed, steps)
+    kept = _snapshot_steps(snapshots, steps, run.source)
+    values, path, last = array("d"), {}, None
     for last in run:
         values.append(last.objective)
         if last.step in kept:
@@ -92,6 +109,10 @@ def flow(
     if run.status == "diverged" or last is None:
         advice = "" if last is None else "; try a smaller step size, or kkl.LBFGS()"
         raise Diverged(f"the flow diverged: {run.reason}{advice}")
+    reason = run.reason
+    if isinstance(method, Descent) and last.step == steps:
+        stranded = stranding(method.resolved(run.source, target), last.x, target)
+        reason += f"; {stranded}" if stranded else ""
     if snapshots:
         path[last.step] = last.x
     frames = torch.stack([*path.values()]) if path else last.x.new_empty(0, *last.x.shape)
@@ -102,7 +123,7 @@ def flow(
         path_steps=np.array([*path], dtype=np.int64),
         steps=last.step,
         evaluations=last.evaluations,
-        reason=run.reason,
+        reason=reason,
     )
 
 
@@ -110,7 +131,6 @@ def _choose(
     divergence: Divergence | Callable[[Tensor, Tensor], Tensor] | None,
     optimiser: Optimiser | None,
     method: Method | None,
-    steps: int,
 ) -> Method:
     if method is not None:
         if divergence is not None or optimiser is not None or isinstance(method, Divergence):
@@ -119,10 +139,34 @@ def _choose(
                 f"got divergence={divergence!r}, optimiser={optimiser!r}, method={method!r}"
             )
         return method
-    if isinstance(divergence, Descent | Annealed):
-        raise InputError(f"a whole method goes in method=, got divergence={divergence!r}")
     if divergence is not None:
         return Descent(divergence, optimiser or LBFGS())
     if optimiser is not None:
         raise InputError(f"an optimiser needs a divergence to descend, got only {optimiser!r}")
-    return Annealed(Descent(KKL(alpha=0.01, kernel=Gaussian(1.0))), evaluations=steps)
+    return Annealed(Descent(KKL(alpha=0.01, kernel=Gaussian(1.0))))
+
+
+def _fitted(method: Method, steps: int | None) -> tuple[Method, int]:
+    """The method and the budget, with whichever length was left open fitted to the other."""
+    if steps is None:
+        steps = max(DEFAULT_STEPS, schedule_of(method).length)
+    if steps > MAX_STEPS:
+        raise InputError(f"steps must be at most {MAX_STEPS:,}, got {steps:,}")
+    if isinstance(method, Annealed) and method.evaluations is None:
+        method = replace(method, evaluations=steps)
+    return method, steps
+
+
+def _snapshot_steps(snapshots: int, steps: int, x: Tensor) -> Container[int]:
+    """The steps to keep before the last."""
+    require_count("snapshots", snapshots, least=0)
+    count = min(snapshots, steps + 1)
+    require_memory(
+        count * (_SNAPSHOT_COPIES * x.nbytes + _SNAPSHOT_OVERHEAD_BYTES),
+        x.device,
+        f"a path of {count:,} snapshots",
+        "Ask for fewer, or use a callback.",
+    )
+    if count > steps:
+        return range(steps)
+    return set(np.geomspace(1, steps + 1, count).round()[:-1] - 1)

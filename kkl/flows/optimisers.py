@@ -17,6 +17,7 @@ from torch import Tensor
 
 from kkl.clouds import LARGEST_COORDINATE, magnitude
 from kkl.errors import require_count, require_positive
+from kkl.numerics.memory import require_memory
 
 ValueAndGradient = Callable[[Tensor], tuple[float, Tensor]]
 
@@ -90,6 +91,12 @@ class LBFGS:
     def __call__(
         self, objective: ValueAndGradient, x: Tensor, length: float
     ) -> Generator[Iterate, None, str]:
+        require_memory(
+            16 * self.memory * (x.numel() + self.memory),
+            x.device,
+            f"L-BFGS with a memory of {self.memory:,} steps",
+            "Lower its memory.",
+        )
         evaluate = _Counted(objective)
         curvature = _InverseHessian(self.memory, x)
         current = evaluate(x)

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from kkl.arguments import like
-from kkl.clouds import ArrayInput, Cloud, as_pair
+from kkl.arguments import as_arguments, like
+from kkl.clouds import ArrayInput, Cloud
+from kkl.derivatives import constant
 from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
 from kkl.errors import InputError, require_between
 from kkl.kernel_kl.solver import DEFAULT_TOLERANCE, SMALLEST_ALPHA, Solver
@@ -78,23 +79,30 @@ def alpha_path(
 ) -> Any:
     """KKL_α(x‖y) at each α, from one set of features.
 
-    Arrays give an array, and tensors a tensor without gradients.
+    Arrays give an array, and tensors a tensor without gradients. A batch gives a row per pair.
     """
     if not isinstance(alphas, Iterable):
         raise InputError(f"alphas must be a sequence of numbers, got {alphas!r}")
-    p, q = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
     shared = KKL(kernel=Gaussian() if kernel is None else kernel, tolerance=tolerance)
-    shared = shared.resolve(p.points, q.points)
     listed = alphas.tolist() if isinstance(alphas, Tensor) else alphas
-    divergences = [KKL(alpha, shared.kernel, tolerance) for alpha in listed]
-    inner = sorted({float(each.alpha) for each in divergences} - {0.0, 1.0})
-    path = Solver(shared.kernel, tolerance).path(_support(p), _support(q), inner) if inner else []
-    known = {alpha: _bounded(value, alpha) for alpha, value in zip(inner, path, strict=True)}
-    values = p.points.new_empty(len(divergences))
-    for index, each in enumerate(divergences):
-        alpha = float(each.alpha)
-        values[index] = known[alpha] if alpha in known else each.evaluate(p, q, Wanted()).value
+    checked = [float(replace(shared, alpha=alpha).alpha) for alpha in listed]
+    values = constant(
+        lambda p, q: _path(shared.resolve_for(p, q), p, q, checked),
+        as_arguments(x, y, x_weights, y_weights),
+        "alpha_path has no derivatives. For those, call KKL at each alpha.",
+    )
     return like(values, x, y, x_weights, y_weights)
+
+
+@torch.no_grad()
+def _path(shared: KKL, p: Cloud, q: Cloud, alphas: list[float]) -> Tensor:
+    inner = sorted(set(alphas) - {0.0, 1.0})
+    solver = Solver(shared.kernel, shared.tolerance)
+    path = solver.path(_support(p), _support(q), inner) if inner else []
+    known = {alpha: _bounded(value, alpha) for alpha, value in zip(inner, path, strict=True)}
+    for alpha in set(alphas) - set(inner):
+        known[alpha] = replace(shared, alpha=alpha).evaluate(p, q, Wanted()).value
+    return p.points.new_tensor([known[alpha].item() for alpha in alphas])
 
 
 def _support(cloud: Cloud) -> Cloud:

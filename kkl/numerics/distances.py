@@ -13,11 +13,6 @@ _FEW_COORDINATES = 4
 _HARMLESS_CANCELLATION = 16
 # A sum of differences by matrix product may lose this factor.
 _HARMLESS_SPREAD = 1e3
-_MEDIAN_SAMPLE = 1024
-
-# glibc hands freed memory back to the system until it has seen one large block freed, and small
-# problems then spend a third of their time on page faults. This block is never touched.
-torch.empty(30 * 2**20, dtype=torch.uint8, device="cpu")
 
 
 def squared_distances(x: Tensor, y: Tensor, scale: float = 1.0) -> Tensor:
@@ -68,16 +63,3 @@ def spread_sample(count: int, size: int) -> Tensor:
         drawn: Tensor = torch.randint(count, (size,), generator=generator).unique()
         return drawn
     return torch.randperm(count, generator=generator)[:size]
-
-
-def median_distance(x: Tensor, y: Tensor) -> float:
-    """The median distance between two distinct points of both clouds together.
-
-    Coincident pairs do not count, so it is never 0. Where all points coincide it is 1, as every
-    bandwidth then gives the same kernel matrix. A cloud of over 1,024 points is represented by
-    a fixed random sample of that size.
-    """
-    pooled = torch.cat([z.detach()[spread_sample(len(z), _MEDIAN_SAMPLE)] for z in (x, y)])
-    squares = squared_distances(pooled, pooled).triu_(1)
-    squares = squares[squares > 0]
-    return float(squares.median().sqrt()) if len(squares) else 1.0

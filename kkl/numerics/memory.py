@@ -9,6 +9,14 @@ from kkl.errors import InputError
 
 _NEGLIGIBLE_BYTES = 64 * 2**20
 _CGROUPS = Path("/sys/fs/cgroup")
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+# By controller, which is "" in version 2: the files of the cap and the usage, and the prefix of
+# the statistics that include subgroups.
+_CGROUP_FILES = {
+    "": ("memory.max", "memory.current", ""),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
+_CACHE_AGES = ("active", "inactive")
 
 
 def available_memory(device: torch.device) -> int:
@@ -23,21 +31,30 @@ def available_memory(device: torch.device) -> int:
         for cap, spent in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
             if (limit := process.rlimit(cap)[0]) != psutil.RLIM_INFINITY:
                 room.append(limit - spent)
-        room += [limit - used.rss for limit in _cgroup_limits()]
+        room += _cgroup_rooms(used.rss)
     return max(0, int(min(room)))
 
 
-def _cgroup_limits() -> list[int]:
-    """The caps that a container or a Slurm job puts on this process."""
-    files = []
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, group = line.split(":", 2)
-        if controllers in ("", "memory"):
-            name = "memory.limit_in_bytes" if controllers else "memory.max"
-            leaf = Path(group.lstrip("/"))
-            files += [_CGROUPS / controllers / level / name for level in (leaf, *leaf.parents)]
-    limits = [file.read_text().strip() for file in files if file.exists()]
-    return [int(limit) for limit in limits if limit != "max"]
+def _cgroup_rooms(own_bytes: int) -> list[int]:
+    """What is left under each cap of a container or Slurm job, which other workers share."""
+    rooms = []
+    for line in _read(_OWN_CGROUPS).splitlines():
+        _, controller, group = line.split(":", 2)
+        if controller not in _CGROUP_FILES:
+            continue
+        cap_file, usage_file, prefix = _CGROUP_FILES[controller]
+        leaf = Path(group.lstrip("/"))
+        for folder in (_CGROUPS / controller / level for level in (leaf, *leaf.parents)):
+            if (cap := _read(folder / cap_file)).isdigit():
+                counts = dict(row.split() for row in _read(folder / "memory.stat").splitlines())
+                # The kernel drops cached files before it refuses an allocation.
+                cached = sum(int(counts.get(f"{prefix}{age}_file", 0)) for age in _CACHE_AGES)
+                rooms.append(int(cap) - int(_read(folder / usage_file) or own_bytes) + cached)
+    return rooms
+
+
+def _read(file: Path) -> str:
+    return file.read_text().strip() if file.exists() else ""
 
 
 def fits(n_bytes: float, device: torch.device) -> bool:

@@ -12,7 +12,7 @@ from torch.autograd import forward_ad, functional
 from torch.testing import assert_close
 
 import kkl
-from kkl.baselines import KALE, MMD, DrMMD, Energy, Sinkhorn
+from kkl.baselines import KALE, MMD, SVGD, DrMMD, Energy, NoisyMMD, Sinkhorn
 
 
 def mean_gap(x, y, x_weights, y_weights):
@@ -240,3 +240,29 @@ def test_transforms_nest_around_a_batch():
 def test_a_bad_batch_is_refused(call, message):
     with pytest.raises(kkl.InputError, match=message):
         call()
+
+
+def test_alpha_path_takes_a_batch_and_no_derivative():
+    def path(x, y):
+        return kkl.alpha_path(x, y, [0.1, 1.0, 0.01])
+
+    expected = torch.stack([path(x, y) for x, y in zip(X, Y, strict=True)])
+    assert_close(path(X, Y), expected)
+    assert_close(torch.vmap(path)(X, Y), expected)
+    assert not path(X.clone().requires_grad_(), Y).requires_grad
+
+
+@pytest.mark.parametrize("mode", ["jacfwd", "jacrev", "dual"])
+def test_what_has_no_derivative_says_so(mode):
+    for function in (lambda t: kkl.alpha_path(t, [0.0], [0.1]), lambda t: kkl.flow(t, [0.0]).x):
+        with pytest.raises(kkl.InputError, match="has no derivatives"):
+            FIRST[mode](function, HALF)
+
+
+def test_a_kernel_with_parameters_serves_the_other_methods():
+    def results(kernel):
+        methods = (SVGD(kernel, 0.1), NoisyMMD(kernel, 0.1, 0.1, 2))
+        flows = [kkl.flow(X[0], Y[0], method=m, score=torch.neg, steps=2).x for m in methods]
+        return flows, kkl.alpha_path(X[0], Y[0], [0.1], kernel)
+
+    assert_close(results(LearntModule()), results(kkl.Gaussian(1.5)))

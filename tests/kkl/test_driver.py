@@ -83,6 +83,12 @@ def test_clouds_far_from_the_origin_have_not_run_away():
     assert len(list(run)) == 2
 
 
+def test_a_weightless_point_does_not_hide_a_runaway():
+    target = Target([[1.0, 1.0], [1e12, 0.0]], [1, 0])
+    run = Run(lambda x, target, seed: dawdle(x + 1e6, target, seed), X, target, steps=1)
+    assert (list(run), run.status) == ([], "diverged")
+
+
 def test_a_method_that_does_not_apply_is_skipped():
     def fussy(x, target, seed):
         raise NotApplicable("needs a score")

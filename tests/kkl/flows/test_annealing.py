@@ -32,6 +32,31 @@ def test_repeated_and_weightless_points_do_not_shrink_the_spacing():
     assert spacing(kkl.Target(points, [1] * 200 + [0] * 100), 300) == 1
 
 
+def test_order_repeats_and_weightless_points_change_no_stage():
+    rng = np.random.default_rng(0)
+    x, y = torch.tensor(rng.normal(size=(150, 2))), rng.normal(size=(400, 2))
+    other = kkl.Target(np.r_[rng.permutation(y), y, y + 1e6], [1] * 800 + [0] * 400)
+    stages = kkl.Annealed(METHOD).stages
+    np.testing.assert_allclose(stages(x.repeat(2, 1), other), stages(x, kkl.Target(y)))
+
+
+SOURCE, NOISE = np.random.default_rng(0).normal(size=(2, 30, 2))
+TARGETS = {"tight": 3 + 0.01 * NOISE, "far": 100 + NOISE, "one point": np.ones((20, 2))}
+
+
+@pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.parametrize(("steps", "share_left"), [(1, 0.9), (5, 0.5), (20, 0.02), (50, 0.005)])
+def test_the_default_flow_gets_nearer_with_any_budget(name, steps, share_left):
+    y = TARGETS[name]
+    assert wasserstein(kkl.flow(SOURCE, y, steps=steps).x, y) < share_left * wasserstein(SOURCE, y)
+
+
+@pytest.mark.parametrize("y", [1e8 + NOISE, 1e-6 * NOISE, np.ones((20, 2))])
+def test_the_default_flow_reaches_any_target(y):
+    error = wasserstein(kkl.flow(SOURCE, y, steps=250).x, y)
+    assert error < (0.01 * y.std(axis=0).max() or 1e-5)
+
+
 def test_large_clouds_are_not_resolved_down_to_their_spacing():
     cloud = torch.arange(100_000, dtype=torch.float64)[:, None]
     assert kkl.Annealed(METHOD).stages(cloud, kkl.Target(cloud))[-1].unit > 100

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import kkl
-from kkl.baselines import MMD, SVGD, Energy
+from kkl.baselines import MMD, SVGD, Energy, NoisyMMD
 from kkl.reproduce.config.composition import build, load_option
 from kkl.reproduce.scoring.optimal_transport import wasserstein
 
@@ -64,6 +64,41 @@ def test_snapshots_run_from_the_source_to_the_result():
     np.testing.assert_array_equal(result.path[[0, -1]], [X, result.x])
 
 
+def test_more_snapshots_than_steps_keep_every_state():
+    assert kkl.flow(X, Y, Energy(), steps=3, snapshots=10**12).path_steps.tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("optimiser", [kkl.LBFGS(), kkl.FixedStep(0.1)])
+def test_a_target_out_of_reach_is_the_reason(optimiser):
+    divergence = kkl.KKL(kernel=kkl.Gaussian(1.0))
+    reason = kkl.flow(X, Y + 100, divergence, optimiser, steps=20).reason
+    assert "beyond the kernel's reach for 12 of 12 particles" in reason
+    assert kkl.flow(X, Y, divergence, optimiser, steps=2).reason == "used its 2 steps"
+
+
+def test_a_length_that_is_left_open_fits_the_other():
+    def moved(**length):
+        method = kkl.Annealed(kkl.Descent(MMD(kkl.Gaussian(1.0))), **length)
+        return kkl.flow(X, Y, method=method, steps=30).x
+
+    np.testing.assert_array_equal(moved(), moved(evaluations=30))
+    result = kkl.flow(X, Y, method=NoisyMMD(kkl.Gaussian(1.0), 0.1, 0.1, noise_steps=520))
+    assert result.reason == "used its 520 steps"
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        kkl.Annealed(kkl.Descent(Energy()), evaluations=350),
+        SVGD(kkl.Gaussian(), 0.1, tempering_steps=350),
+        NoisyMMD(kkl.Gaussian(), 0.1, 0.1, noise_steps=350),
+    ],
+)
+def test_a_schedule_that_is_cut_short_is_the_reason(method):
+    reason = kkl.flow(X, Y, method=method, score=torch.neg, steps=5).reason
+    assert reason.startswith("used its 5 steps, which cut short a schedule of 350")
+
+
 def test_a_flow_that_blows_up_raises():
     with pytest.raises(kkl.Diverged, match="smaller step size"):
         kkl.flow(X, Y, mean_gap, kkl.FixedStep(10.0))
@@ -87,6 +122,15 @@ def test_a_method_that_needs_a_score_says_so():
         ({"divergence": kkl.Descent(Energy())}, "method="),
         ({"method": Energy()}, "either"),
         ({"divergence": "mmd"}, "got 'mmd'"),
+        ({"method": "mmd"}, "must be a method .* got 'mmd'"),
+        ({"method": SVGD}, "must be a method"),
+        ({"method": mean_gap}, "must be a method"),
+        ({"divergence": SVGD(kkl.Gaussian(), 0.1)}, "goes in method="),
+        ({"divergence": Energy(), "optimiser": Energy}, "optimiser must be"),
+        ({"callback": 3}, "callback .* got 3"),
+        ({"steps": 10**12}, "steps must be at most"),
+        ({"steps": 10**9, "snapshots": 10**15}, "snapshots needs about"),
+        ({"divergence": Energy(), "optimiser": kkl.LBFGS(memory=10**9)}, "Lower its memory"),
         ({"score": 3}, "score .* got 3"),
         ({"y_weights": [1, 2]}, "y_weights"),
     ],
