@@ -12,6 +12,8 @@ cache: .kkl-cache
 device: cpu
 dry_run: false
 draw: true  # false leaves the figures and tables to `kkl report`
+replace: false  # true lets a run replace results that are much larger, or at the paper's scale
+report: null  # in place of the experiment's own: a built-in one, or your function my_module.draw
 jobs: null  # workers: one per core under joblib, 16 under Slurm
 
 hydra:

@@ -14,3 +14,8 @@ dimension: null
 alpha: null
 bandwidth: null
 step_size: null
+
+# By method, or by problem and method. Entries are added with a +, as in +grids.mmd.bandwidth=[1,2].
+budgets: {}
+grids: {}
+settings: {}

@@ -5,14 +5,9 @@ from .experiments.density.experiment import DensityExperiment as DensityExperime
 from .experiments.density.experiment import DensityProblem as DensityProblem
 from .experiments.flows.experiment import FlowExperiment as FlowExperiment
 from .experiments.leaderboard.experiment import Leaderboard as Leaderboard
-from .experiments.leaderboard.experiment import Sensitivity as Sensitivity
-from .experiments.leaderboard.experiment import Tuning as Tuning
+from .experiments.leaderboard.tuning import Tuning as Tuning
 from .experiments.paper.concentration import Concentration as Concentration
 from .experiments.paper.concentration import random_normal as random_normal
-from .experiments.paper.paper_flows import DescentByDimension as DescentByDimension
-from .experiments.paper.paper_flows import MixtureAlphas as MixtureAlphas
-from .experiments.paper.paper_flows import RingsAsPublished as RingsAsPublished
-from .experiments.paper.paper_flows import RingsOverSeeds as RingsOverSeeds
 from .experiments.paper.published_methods import PublishedDescent as PublishedDescent
 from .experiments.paper.published_methods import PublishedLBFGSB as PublishedLBFGSB
 from .experiments.scaling.experiment import FlowScaling as FlowScaling

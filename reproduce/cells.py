@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator
 
 Row = dict[str, Any]
+Config = dict[str, Any]
+
+MOST_CELLS = 250_000
 
 
 def _require_target(tree: dict[str, Any]) -> dict[str, Any]:
@@ -45,8 +48,9 @@ class Cell:
 class Experiment(Protocol):
     """A frozen dataclass whose fields are the keys of its file in conf/experiment.
 
-    `report` names a module of reproduce/reports; "rows" suits any experiment. It may also have
-    - fields `device` and `scale`, which receive the command's values;
+    `report` names the report that draws it, unless the config's key `report` does. "rows" suits
+    any experiment. It may also have
+    - fields `device` and `scale`, which receive the command's values, and `origin`;
     - `summarise(rows: DataFrame) -> DataFrame`, for columns that need several cells;
     - `alone: ClassVar[bool] = True`, to be timed one cell at a time with all threads.
     """
@@ -62,3 +66,8 @@ def walk(data: object) -> Iterator[object]:
     if isinstance(data, Mapping | list | tuple):
         for child in data.values() if isinstance(data, Mapping) else data:
             yield from walk(child)
+
+
+def specs_in(data: object) -> list[Spec]:
+    """Every Spec in a tree of JSON data, parents first."""
+    return [node for node in walk(data) if isinstance(node, dict) and "_target_" in node]

@@ -6,11 +6,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from kkl.errors import InputError
+from kkl.errors import InputError, unknown
 from kkl.reproduce.config.catalogue import BUILT_IN, GROUPS, USER_CONF, options
-from kkl.reproduce.terminal import say
+from kkl.reproduce.terminal import any_encoding, say
 
 BAD_INPUT, INTERRUPTED = 2, 130
+COMMANDS = ("reproduce", "run", "report", "compare", "flow", "list")
+FLAGS = ("--config-dir", "--dry-run", "--help", "--multirun", "--report")
 
 SETTINGS = """\
 overrides, as key=value:
@@ -19,6 +21,7 @@ overrides, as key=value:
   device=cpu|cuda       where the cells compute
   jobs=N                workers; default: one per core
   draw=false            store the rows and leave the figures to `kkl report`
+  replace=true          replace results that are larger, or at the paper's scale
   cache=DIR             finished cells; default: .kkl-cache
   hydra/launcher=submitit_slurm   run on a cluster
 """
@@ -27,6 +30,7 @@ EXPERIMENT_KEYS = """\
   method=NAME           only this method, or method=[a,b]; +method=NAME adds one
   problem=NAME          likewise, and pair=NAME in the bound checks
   kernel=NAME           this kernel in every method
+  report=NAME           another report, or your own: my_module.draw
   alpha=0.1 seeds=5     any key of the experiment's file
 
 example:
@@ -34,15 +38,12 @@ example:
 """
 
 
+@any_encoding()
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit codes: 1 for a failed cell or a violated bound, 2 for bad input, 130 for Ctrl-C."""
-    parser = _parser()
-    # argparse stops collecting positionals at the first flag, and Hydra's users put -m anywhere.
-    arguments, rest = parser.parse_known_args(argv)
-    if rest and ("overrides" not in arguments or any(word.startswith("-") for word in rest)):
-        parser.error(f"unrecognised arguments: {' '.join(rest)}")
+    words = list(sys.argv[1:] if argv is None else argv)
     try:
-        return _dispatch(arguments, [*getattr(arguments, "overrides", []), *rest])
+        return _dispatch(*_parse(words))
     except BrokenPipeError:
         # `kkl list | head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -50,46 +51,68 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         say(f"kkl: {error}", error=True)
         return BAD_INPUT
+    except MemoryError:
+        say("kkl: out of memory. Use fewer points, or allow the command more.", error=True)
+        return BAD_INPUT
     except KeyboardInterrupt:
-        resumable = arguments.command in ("run", "reproduce")
-        say("kkl: interrupted." + " The same command resumes." * resumable, error=True)
+        advice = " The same command resumes." if words[:1] in (["run"], ["reproduce"]) else ""
+        say(f"kkl: interrupted.{advice}", error=True)
         return INTERRUPTED
+
+
+def _parse(words: list[str]) -> tuple[argparse.Namespace, list[str]]:
+    """The subcommand with its paths and flags, and the overrides."""
+    if words and not words[0].startswith("-") and words[0] not in COMMANDS:
+        raise unknown("command", words[0], COMMANDS)
+    parser = _parser()
+    # argparse stops collecting positionals at the first flag, and Hydra's users put -m anywhere.
+    arguments, rest = parser.parse_known_args(words)
+    for word in rest:
+        if word.startswith("-") and word not in FLAGS:
+            raise unknown("option", word, FLAGS)
+        if word.startswith("-") or "overrides" not in arguments:
+            parser.error(f"unrecognised arguments: {' '.join(rest)}")
+    dry_run = ["dry_run=true"] if getattr(arguments, "dry_run", False) else []
+    return arguments, [*getattr(arguments, "overrides", []), *rest, *dry_run]
 
 
 def _dispatch(arguments: argparse.Namespace, overrides: list[str]) -> int:
     user_conf = arguments.config_dir or USER_CONF
     if arguments.config_dir and not user_conf.is_dir():
         raise InputError(f"--config-dir must be a folder, got {user_conf}")
-    if overrides:
-        from kkl.reproduce.config.composition import quote_folder
+    if arguments.command == "list":
+        _list(user_conf)
+        return 0
+    from kkl.reproduce.config.command import Command
+    from kkl.reproduce.user_code import modules as user_modules
 
-        overrides = [quote_folder(text) for text in overrides]
-    overrides += ["dry_run=true"] * getattr(arguments, "dry_run", False)
-    match arguments.command:
-        case "list":
-            _list(user_conf)
-        case "run":
-            from kkl.reproduce.engine.execute import run
+    command = Command.parse(overrides, user_conf)
+    if arguments.command != "run":
+        command.require_no_sweep()
+    with user_modules.importable([Path.cwd(), user_conf.absolute().parent]):
+        match arguments.command:
+            case "run":
+                from kkl.reproduce.engine.execute import run
 
-            return run(overrides, user_conf, arguments.multirun)
-        case "reproduce":
-            from kkl.reproduce.engine.execute import reproduce
+                return run(command, arguments.multirun)
+            case "reproduce":
+                from kkl.reproduce.engine.execute import reproduce
 
-            return reproduce(overrides, user_conf)
-        case "report":
-            from kkl.reproduce import store
-            from kkl.reproduce.reports.build import report
+                return reproduce(command)
+            case "report":
+                from kkl.reproduce import store
+                from kkl.reproduce.reports.build import report
 
-            with store.lock(store.find(arguments.directory)[0].parent):
-                report(arguments.directory)
-        case "compare":
-            from kkl.reproduce.own_data import compare
+                with store.lock(store.find(arguments.directory)[0].parent):
+                    report(arguments.directory, trusted=arguments.report)
+            case "compare":
+                from kkl.reproduce.own_data import compare
 
-            compare.main(arguments.a, arguments.b, overrides, user_conf)
-        case "flow":
-            from kkl.reproduce.own_data import flow
+                compare.main(arguments.a, arguments.b, command)
+            case "flow":
+                from kkl.reproduce.own_data import flow
 
-            flow.main(arguments.source, arguments.target, overrides, user_conf)
+                flow.main(arguments.source, arguments.target, command)
     return 0
 
 
@@ -107,7 +130,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="kkl", description="The regularised kernel Kullback-Leibler divergence."
     )
-    parser.set_defaults(config_dir=None)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(
@@ -124,10 +146,9 @@ def _parser() -> argparse.ArgumentParser:
             added.add_argument(path, type=Path, metavar=path.upper())
         if name not in ("report", "list"):
             added.add_argument("overrides", nargs="*", default=[], metavar="key=value")
-        if name != "report":
-            added.add_argument(
-                "--config-dir", type=Path, metavar="DIR", help="your YAML files (default: ./conf)"
-            )
+        added.add_argument(
+            "--config-dir", type=Path, metavar="DIR", help="your YAML files (default: ./conf)"
+        )
         return added
 
     reproduce = command(
@@ -139,7 +160,13 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("-m", "--multirun", action="store_true", help="sweep over values: n=60,120")
     for computing in (reproduce, run):
         computing.add_argument("--dry-run", action="store_true", help="count the cells to run")
-    command("report", "draw tables and figures from stored rows", "directory")
+    command("report", "draw tables and figures from stored rows", "directory").add_argument(
+        "--report",
+        action="append",
+        default=[],
+        metavar="MODULE.FUNCTION",
+        help="a report of your own that stored results may run",
+    )
     command(
         "compare", "every divergence between two point files", "a", "b", epilog=_keys("compare")
     )

@@ -1,8 +1,9 @@
 """Stored results: one folder per experiment, holding CSV, NPZ and JSON and no code."""
 
-import hashlib
 import io
 import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -14,10 +15,12 @@ from filelock import BaseFileLock, FileLock
 from numpy.typing import NDArray
 
 from kkl.errors import InputError
-from kkl.reproduce.files import write_atomically
+from kkl.reproduce.files import Folder, checksum
+from kkl.reproduce.spreadsheets import escape_formula, unescape_formula
 
 FORMAT_VERSION = 1
 ROWS, ARRAYS, CONFIG, PROVENANCE = "rows.csv", "arrays.npz", "config.json", "provenance.json"
+FILES = (ROWS, ARRAYS, CONFIG, PROVENANCE)
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,27 @@ def lock(directory: Path) -> BaseFileLock:
     return FileLock(directory / ".kkl.lock")
 
 
+def require_replaceable(path: Path) -> Folder:
+    """The folder, unless a user's file has the name of one of ours. Damaged results are ours."""
+    folder = Folder(path)
+    _require_known_version(path)
+    is_ours = (path / PROVENANCE).is_file() and b'"text_columns"' in (
+        path / PROVENANCE
+    ).read_bytes()
+    folder.adopt(name for name in FILES if is_ours or name in folder.names)
+    folder.require_free(FILES)
+    return folder
+
+
 def save(results: Results, directory: Path) -> Path:
     """Write `directory/NAME`. The provenance goes last, with the other files' checksums."""
-    folder = directory / results.name
+    folder = require_replaceable(directory / results.name)
     arrays = io.BytesIO()
-    np.savez_compressed(arrays, allow_pickle=False, **results.arrays)
+    named: dict[str, Any] = results.arrays
+    np.savez_compressed(arrays, **named)
+    rows = with_texts(_with_whole_numbers(results.rows), escape_formula)
     contents = {
-        ROWS: _with_whole_numbers(results.rows).to_csv(index=False, lineterminator="\n").encode(),
+        ROWS: rows.to_csv(index=False, lineterminator="\n").encode(),
         ARRAYS: arrays.getvalue(),
         CONFIG: _as_json(results.config),
     }
@@ -94,17 +111,18 @@ def save(results: Results, directory: Path) -> Path:
         results.provenance
         | {
             "format_version": FORMAT_VERSION,
+            "formulas_escaped": True,
             "text_columns": [
                 name
-                for name, column in results.rows.items()
+                for name, column in rows.items()
                 if pd.api.types.infer_dtype(column) == "string"
             ],
-            "checksums": {name: _checksum(content) for name, content in contents.items()},
+            "checksums": {name: checksum(content) for name, content in contents.items()},
         }
     )
     for name, content in contents.items():
-        write_atomically(folder / name, content)
-    return folder
+        folder.write(name, content)
+    return folder.path
 
 
 def load(folder: str | PathLike[str]) -> Results:
@@ -120,6 +138,8 @@ def load(folder: str | PathLike[str]) -> Results:
         na_values=[""],
         low_memory=False,
     )
+    if provenance.get("formulas_escaped"):
+        rows = with_texts(rows, unescape_formula)
     with np.load(io.BytesIO(contents[ARRAYS]), allow_pickle=False) as arrays:
         name = folder.resolve().name
         return Results(name, rows, dict(arrays), json.loads(contents[CONFIG]), provenance)
@@ -133,11 +153,7 @@ def load_provenance(folder: Path) -> dict[str, Any]:
     version = provenance.get("format_version") if isinstance(provenance, dict) else None
     if not isinstance(version, int):
         raise _damaged(folder, f"{PROVENANCE} has no format version")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"the results in {folder} have format version {version}, and this kkl reads up to "
-            f"version {FORMAT_VERSION}. Upgrade kkl to read them."
-        )
+    _require_known_version(folder)
     for key, kind in (("checksums", dict), ("text_columns", list), ("report", str)):
         if not isinstance(provenance.get(key), kind):
             raise _damaged(folder, f"{PROVENANCE} has no {key}")
@@ -156,7 +172,8 @@ def find(directory: str | PathLike[str]) -> list[Path]:
 
 
 def holds_results(folder: Path) -> bool:
-    return (folder / ROWS).is_file() or (folder / PROVENANCE).is_file()
+    """Whether it holds our results, sound or damaged. One rows.csv may well be the user's."""
+    return bool(_stated_version(folder)) or sum((folder / name).is_file() for name in FILES) >= 3
 
 
 def load_rows(directory: str | PathLike[str]) -> pd.DataFrame:
@@ -164,6 +181,33 @@ def load_rows(directory: str | PathLike[str]) -> pd.DataFrame:
     stored = [load(folder) for folder in find(directory)]
     frames = [results.rows.assign(experiment=results.name) for results in stored]
     return pd.concat(frames, ignore_index=True)
+
+
+def _stated_version(folder: Path) -> int | None:
+    """Also of a provenance that is cut short."""
+    file = folder / PROVENANCE
+    stated = re.search(rb'"format_version": (\d+)', file.read_bytes()) if file.is_file() else None
+    return int(stated[1]) if stated else None
+
+
+def _require_known_version(folder: Path) -> None:
+    if (version := _stated_version(folder) or 0) > FORMAT_VERSION:
+        raise InputError(
+            f"the results in {folder} have format version {version}, and this kkl reads up to "
+            f"version {FORMAT_VERSION}. Upgrade kkl to read them."
+        )
+
+
+def with_texts(rows: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    """`rows` with `change` applied to each heading and each text."""
+
+    def changed(value: Any) -> Any:
+        return change(value) if isinstance(value, str) else value
+
+    rows = rows.copy()
+    for name, column in rows.select_dtypes(["object", "string"]).items():
+        rows[name] = column.map(changed).astype(column.dtype)
+    return rows.rename(columns=changed)
 
 
 def _with_whole_numbers(rows: pd.DataFrame) -> pd.DataFrame:
@@ -181,7 +225,7 @@ def _read_intact(folder: Path, name: str, provenance: dict[str, Any]) -> bytes:
     if not (folder / name).is_file():
         raise _damaged(folder, f"{name} is missing")
     content = (folder / name).read_bytes()
-    if _checksum(content) != provenance["checksums"].get(name):
+    if checksum(content) != provenance["checksums"].get(name):
         raise _damaged(folder, f"{name} is not the file that was written")
     return content
 
@@ -191,11 +235,6 @@ def _damaged(folder: Path, how: str) -> InputError:
         f"the results in {folder} are damaged: {how}. Run the command that made them again; "
         "cells in the cache are reused."
     )
-
-
-def _checksum(content: bytes) -> str:
-    # Git may check text out with Windows line ends.
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _as_json(data: object) -> bytes:

@@ -1,5 +1,6 @@
 """What a run shows while it works. Names and reasons are printed as they are, never as markup."""
 
+import io
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +15,20 @@ def say(message: str, *, error: bool = False) -> None:
         for character in message
     )
     print(printable, file=sys.stderr if error else sys.stdout, flush=True)
+
+
+@contextmanager
+def any_encoding() -> Iterator[None]:
+    """Spell out the characters that the output's encoding lacks, as in a Windows redirect."""
+    if not isinstance(output := sys.stdout, io.TextIOWrapper):
+        yield
+        return
+    errors = output.errors
+    output.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    finally:
+        output.reconfigure(errors=errors)
 
 
 @contextmanager

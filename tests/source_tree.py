@@ -1,5 +1,6 @@
 """The project's Python files, at any depth."""
 
+import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -11,6 +12,14 @@ def source_files(*folders):
     files = sorted(file for folder in folders or FOLDERS for file in (ROOT / folder).rglob("*.py"))
     assert files
     return files
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def module_name(path):

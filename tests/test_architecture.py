@@ -1,22 +1,13 @@
 """Imports run one way, reproduce → baselines → kkl, and the wheel misses no package."""
 
-import ast
 import subprocess
 import sys
 import tomllib
 
 import pytest
-from source_tree import ROOT, module_name, source_files
+from source_tree import ROOT, imports, module_name, source_files
 
 HARNESS_LIBRARIES = ("hydra", "omegaconf", "pandas", "matplotlib", "seaborn", "kkl.reproduce")
-
-
-def imports(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def importers(folder, libraries):
@@ -33,8 +24,11 @@ def test_imports_run_one_way(folder, forbidden):
     assert importers(folder, forbidden) == []
 
 
-def test_one_module_talks_to_hydra():
-    assert importers("reproduce", ["hydra"]) == ["composition.py"]
+def test_one_folder_talks_to_hydra_through_its_public_names():
+    assert importers("reproduce", ["hydra", "omegaconf"]) == importers(
+        "reproduce/config", ["hydra"]
+    )
+    assert importers("reproduce", ["hydra._internal"]) == []
 
 
 def test_the_library_loads_nothing_of_the_harness():

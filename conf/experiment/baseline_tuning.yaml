@@ -6,8 +6,6 @@ defaults:
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
   - _self_
-methods:
-  svgd: {tempering_steps: 350}
 grids:
   mmd:
     bandwidth: [0.1, 0.15, 0.2, 0.3, 0.5, 1.0, 1.5, 2.0]

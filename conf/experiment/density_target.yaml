@@ -13,14 +13,14 @@ defaults:
 _target_: kkl.reproduce.DensityExperiment
 methods:
   # Weighted points hold no detail at their own spacing, and a narrow kernel has full rank.
-  kkl_annealed: {evaluations: '${budget.evaluations}', last: 8.0}
+  kkl_annealed: {last: 8.0}
 tuned:
   mixture_density:
     kkl_annealed: {alpha: 0.1, middle: 1.5}
-    svgd: {bandwidth: 3.0, step_size: 0.05, tempering_steps: 700}
+    svgd: {bandwidth: 3.0, step_size: 0.05}
   logistic_posterior:
     kkl_annealed: {alpha: 0.1, middle: 0.6}
-    svgd: {bandwidth: 1.0, step_size: 0.2, tempering_steps: 700}
+    svgd: {bandwidth: 1.0, step_size: 0.2}
 seeds: ${scaled:1,10}
 budget: {evaluations: 150, checkpoints: 8}
 budgets:

@@ -12,9 +12,6 @@ defaults:
   - /method@methods.svgd: svgd
   - _self_
 _target_: kkl.reproduce.FlowScaling
-methods:
-  svgd:
-    tempering_steps: ${scaled:28,350}
 settings:
   three_rings:
     kkl: {bandwidth: 0.4}

@@ -9,9 +9,10 @@ defaults:
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
   - _self_
-_target_: kkl.reproduce.DescentByDimension
+report: descent_by_dimension
 methods:
-  kkl: {_target_: kkl.reproduce.PublishedDescent, alpha: 0.01}
+  kkl: # null stands for the paper's own rule
+    {_target_: kkl.reproduce.PublishedDescent, alpha: 0.01, kernel: null, bandwidth: null, step_size: null}
   svgd: {step_size: 1.0, tempering_steps: 0}
 dimension: [2, 3, 5, 10, 20]
 seeds: ${scaled:2,20}

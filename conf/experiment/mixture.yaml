@@ -16,7 +16,7 @@ methods:
     divergence: {alpha: 0.01, kernel: {bandwidth: 1.5}}
   mmd:
     divergence: {kernel: {bandwidth: 2.0}}
-  svgd: {kernel: {bandwidth: 0.15}, step_size: 0.2, tempering_steps: 350}
+  svgd: {kernel: {bandwidth: 0.15}, step_size: 0.2}
 seeds: ${scaled:3,10}
 budget:
   evaluations: 500

@@ -10,7 +10,7 @@ defaults:
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
   - _self_
-_target_: kkl.reproduce.MixtureAlphas
+report: mixture_alphas
 methods:
   kkl:
     divergence: {kernel: {bandwidth: 10.0}}

@@ -13,7 +13,7 @@ defaults:
   - /method@methods.kkl_our_lbfgs: kkl
   - /method@methods.svgd: svgd
   - _self_
-_target_: kkl.reproduce.RingsAsPublished
+report: rings_as_published
 methods:
   kkl:
     divergence: {kernel: {bandwidth: 0.4}}
@@ -29,7 +29,7 @@ methods:
   mmd:
     divergence: {kernel: {bandwidth: 0.2236}}
     optimiser: {_target_: kkl.FixedStep, step_size: 5.0e-4}
-  svgd: {kernel: {bandwidth: 0.1}, step_size: 0.05, tempering_steps: 350}
+  svgd: {kernel: {bandwidth: 0.1}, step_size: 0.05}
 grids:
   kkl: {alpha: [0.001, 0.01, 0.1]}
 seeds: 1

@@ -8,7 +8,7 @@ defaults:
   - /method@methods.kkl: kkl
   - /method@methods.kkl_our_lbfgs: kkl
   - _self_
-_target_: kkl.reproduce.RingsOverSeeds
+report: rings_seeds
 methods:
   kkl:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}

@@ -6,11 +6,9 @@ defaults:
   - /method@methods.kkl_annealed: kkl_annealed
   - /method@methods.mmd: mmd
   - _self_
-_target_: kkl.reproduce.Sensitivity
+report: sensitivity
 problems:
   three_rings: {n: '${scaled:30,60}'}
-methods:
-  kkl_annealed: {evaluations: '${budget.evaluations}'}
 grids:
   kkl:
     alpha: &alphas ${scaled:[0.01,0.1],[0.0001,0.001,0.01,0.1,0.5]}

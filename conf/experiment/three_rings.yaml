@@ -15,7 +15,7 @@ methods:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}
   mmd:
     divergence: {kernel: {bandwidth: 0.2}}
-  svgd: {kernel: {bandwidth: 0.1}, step_size: 0.05, tempering_steps: 350}
+  svgd: {kernel: {bandwidth: 0.1}, step_size: 0.05}
 seeds: ${scaled:3,10}
 budget:
   evaluations: 500

@@ -3,7 +3,7 @@ defaults:
   - kale@method
   - _self_
 _target_: kkl.Annealed
-evaluations: 500
+evaluations: null # the whole budget
 middle: 0.6
 last: 2.0
 method:

@@ -3,4 +3,4 @@ _target_: kkl.baselines.NoisyMMD
 kernel: {_target_: kkl.Gaussian, bandwidth: 0.3}
 step_size: 0.045
 noise: 0.3
-noise_steps: 350
+noise_steps: null # 70% of the budget

@@ -3,4 +3,4 @@ _target_: kkl.baselines.SVGD
 kernel: {_target_: kkl.Gaussian, bandwidth: median}
 step_size: 0.1
 adaptive: true
-tempering_steps: 350
+tempering_steps: null # 70% of the budget

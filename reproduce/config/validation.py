@@ -2,11 +2,13 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable, Mapping
+import re
+import typing
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, to_jsonable_python
 
 from kkl.errors import InputError, unknown
 
@@ -21,9 +23,11 @@ def validate(schema: type[Schema], values: Mapping[str, Any]) -> Schema:
             raise unknown("key", key, fields)
     try:
         # Strict JSON rules: a list fills a tuple and 1 a float, but true or "1" is no number.
-        return TypeAdapter(schema).validate_json(json.dumps(values), strict=True, extra="forbid")
+        text = json.dumps(values, default=to_jsonable_python)
+        return TypeAdapter(schema).validate_json(text, strict=True, extra="forbid")
     except ValidationError as error:
-        raise InputError(_describe(error.errors(), values)) from error
+        problems = (_describe(problem, schema) for problem in error.errors())
+        raise InputError("; ".join(dict.fromkeys(problems))) from error
 
 
 def field_names(schema: type) -> list[str]:
@@ -32,37 +36,25 @@ def field_names(schema: type) -> list[str]:
     return [field.name for field in dataclasses.fields(schema) if field.init]
 
 
-def _describe(problems: Iterable[ErrorDetails], values: Mapping[str, Any]) -> str:
-    """One clause per key. A key of several allowed types has one problem for each."""
-    rules: dict[tuple[str, str], list[str]] = {}
-    for problem in problems:
-        cause = problem.get("ctx", {}).get("error")
-        where, received = _place(problem, values), f", got {problem['input']!r}"
-        if isinstance(cause, InputError):
-            return f"{where}: {cause}" if where else str(cause)
-        rule = str(cause or problem["msg"]).removeprefix("Input ").replace("array", "list")
-        if problem["type"] == "missing":
-            where, rule, received = f"{where}.{problem['loc'][-1]}".lstrip("."), "is required", ""
-        elif problem["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
-            rule = "is not a key here"
-        rules.setdefault((where, received), []).append(
-            rule.replace("should be a valid", "must be a")
-        )
-    return "; ".join(
-        f"{where} {' or '.join(dict.fromkeys(own))}{received}".replace(
-            " or must be", " or"
-        ).lstrip()
-        for (where, received), own in rules.items()
-    ).replace("a integer", "an integer")
+def _describe(problem: ErrorDetails, schema: type) -> str:
+    # Among the keys, pydantic names the member of a union that it tried.
+    keys = [
+        str(key) for key in problem["loc"] if not re.match(r"(int|float|str|bool)$|.*\[", str(key))
+    ]
+    where, context = ".".join(keys), problem.get("ctx", {})
+    if problem["type"] == "unexpected_keyword_argument":
+        valid = _nested_fields(typing.get_type_hints(schema)[keys[0]])
+        return str(unknown(f"key in {'.'.join(keys[:-1])}:", keys[-1], set(valid)))
+    if problem["type"] == "literal_error":
+        return str(unknown(where, problem["input"], re.findall("'(.*?)'", context["expected"])))
+    if "error" in context:
+        return f"{where}: {context['error']}".removeprefix(": ")
+    received = "" if problem["type"] == "missing" else f", got {problem['input']!r}"
+    return f"{where}: {problem['msg']}{received}"
 
 
-def _place(problem: ErrorDetails, values: Any) -> str:
-    """The dotted key of a problem, without the names of types that pydantic puts among them."""
-    keys = []
-    for key in problem["loc"]:
-        if key in (range(len(values)) if isinstance(values, list) else values):
-            keys.append(str(key))
-            values = values[key]
-            if not isinstance(values, Mapping | list):
-                break
-    return ".".join(keys)
+def _nested_fields(annotation: Any) -> Iterator[str]:
+    if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
+        yield from field_names(annotation)
+    for argument in typing.get_args(annotation):
+        yield from _nested_fields(argument)

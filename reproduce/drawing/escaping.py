@@ -1,4 +1,4 @@
-"""Text that stays text in Markdown, LaTeX, CSV and the terminal. Jinja does the same for HTML."""
+"""Text that stays text in Markdown, LaTeX and the terminal. Jinja does the same for HTML."""
 
 import re
 import unicodedata
@@ -73,12 +73,6 @@ def escape_markdown(text: str) -> str:
     # An underscore inside a word means nothing in Markdown, and names are full of them.
     special = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+-]"
     return re.sub(special, r"\\\g<0>", one_line(text))
-
-
-def escape_csv(text: str) -> str:
-    """A spreadsheet runs a cell that begins like a formula, unless an apostrophe precedes it."""
-    is_formula = re.match(r"\s*[=+@-]", text) and not re.fullmatch(r"[+-]?[\d.]+", text)
-    return f"'{text}" if is_formula else text
 
 
 def escape_latex(text: str) -> str:

@@ -13,7 +13,8 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from kkl.reproduce.drawing.escaping import escape_csv, escape_latex, escape_markdown, one_line
+from kkl.reproduce.drawing.escaping import escape_latex, escape_markdown, one_line
+from kkl.reproduce.spreadsheets import escape_formula
 
 MISSING = "–"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -162,7 +163,7 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     """`frame` with all its digits, and without its index."""
 
     def guard(value: Any) -> Any:
-        return escape_csv(value) if isinstance(value, str) else value
+        return escape_formula(value) if isinstance(value, str) else value
 
     guarded = frame.map(guard).rename(columns=guard)
     return guarded.to_csv(index=False, header=header, lineterminator="\n")

@@ -1,24 +1,27 @@
 """Compiling an experiment's cells, from one point or a whole sweep, into its results."""
 
 import itertools
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from kkl.reproduce.config import composition
+from kkl.reproduce.cells import Config
+from kkl.reproduce.config.command import Override
 from kkl.reproduce.engine.cache import Finished, to_json
 from kkl.reproduce.engine.plan import Point
+from kkl.reproduce.engine.portable import Shortener
 from kkl.reproduce.engine.provenance import software
-from kkl.reproduce.store import Results
+from kkl.reproduce.store import Results, with_texts
 
 
 def assemble(
     points: Sequence[Point],
     finished: Mapping[str, Finished],
     failures: Mapping[str, str],
-    provenance: Mapping[str, Any],
+    command: Sequence[str],
+    description: str,
 ) -> Results:
     """`finished` and `failures` hold each cell's result or reason, by its key."""
     frames = [_rows(point, finished, failures) for point in points]
@@ -33,8 +36,15 @@ def assemble(
     calls = {cell.key: cell.call for cell in cells}
     done = [finished[key] for key in calls if key in finished]
     labels = dict.fromkeys(name for cell in cells for name in cell.labels)
-    facts = {
-        "report": points[0].experiment.report,
+    read = [
+        *(call.named_files() for call in calls.values()),
+        *(cell.opened for cell in done),
+    ]
+    shorten = Shortener(point.config for point in points)
+    provenance = {
+        "command": shlex.join(shorten(command)),
+        "description": description,
+        "report": points[0].report,
         "scale": ",".join(dict.fromkeys(point.config["scale"] for point in points)),
         "labels": [*labels, *settings.get("sweep", {}).get("columns", [])],
         "cells": len(calls),
@@ -43,12 +53,11 @@ def assemble(
         "wall_seconds": round(sum(cell.wall_seconds for cell in done), 2),
         "hardware": list({to_json(cell.hardware): cell.hardware for cell in done}.values()),
         "input_files": {
-            digest: Path(path).name
-            for call in calls.values()
-            for path, digest in call.input_files().items()
+            digest: Path(path).name for files in read for path, digest in files.items() if digest
         },
     }
-    return Results(points[0].name, rows, arrays, settings, {**provenance, **facts, **software()})
+    rows = with_texts(rows, shorten)
+    return Results(points[0].name, rows, arrays, shorten(settings), provenance | software())
 
 
 def _rows(
@@ -70,9 +79,7 @@ def _rows(
     return computed if failed.empty else pd.concat([computed, failed], ignore_index=True)
 
 
-def _merge(
-    points: Sequence[Point], frames: Sequence[pd.DataFrame]
-) -> tuple[pd.DataFrame, composition.Config]:
+def _merge(points: Sequence[Point], frames: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, Config]:
     """The rows of a sweep and its config. A row that several points share is stored once."""
     owner = pd.Series([index for index, frame in enumerate(frames) for _ in range(len(frame))])
     stacked = pd.concat(frames, ignore_index=True)
@@ -83,12 +90,12 @@ def _merge(
 
     swept = [
         column
-        for column in zip(*(point.overrides for point in points), strict=True)
-        if len(set(column)) > 1
+        for column in zip(*(point.command.overrides for point in points), strict=True)
+        if len({override.text for override in column}) > 1
     ]
     added = {}
     for overrides in swept:
-        name, values = composition.key_of(overrides[0]), pd.Series(map(_cell_value, overrides))
+        name, values = overrides[0].key, pd.Series(map(_cell_value, overrides))
         by_row = owner.map(values).groupby(position)
         # A row that is the same for every value, as MMD's is for every alpha, has none.
         column = by_row.first().where(by_row.nunique() < values.nunique())
@@ -103,7 +110,7 @@ def _merge(
         "columns": list(added),
         "points": [
             {
-                "label": " ".join(overrides[index] for overrides in swept),
+                "label": " ".join(overrides[index].text for overrides in swept),
                 "config": point.config,
                 "rows": _spans(position[owner == index].tolist()),
             }
@@ -113,9 +120,9 @@ def _merge(
     return rows.assign(**added), shared | {"sweep": sweep}
 
 
-def _cell_value(override: str) -> object:
-    value = composition.value_of(override)
-    return value if isinstance(value, int | float | str) else override.partition("=")[2]
+def _cell_value(override: Override) -> object:
+    is_plain = isinstance(override.value, int | float | str)
+    return override.value if is_plain else override.text.partition("=")[2]
 
 
 def _spans(positions: list[int]) -> list[list[int]]:

@@ -1,12 +1,9 @@
 """The cache of finished cells, keyed by everything that their numbers depend on."""
 
-import functools
 import hashlib
 import io
 import json
 import os
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +12,12 @@ import numpy as np
 from filelock import BaseFileLock, FileLock
 
 from kkl.errors import InputError
-from kkl.reproduce.cells import Cell, Output, walk
+from kkl.reproduce.cells import Cell, Output, specs_in, walk
 from kkl.reproduce.engine.fingerprint import fingerprint
-from kkl.reproduce.files import write_atomically
+from kkl.reproduce.files import Digests, are_unchanged, file_digest, write_atomically
 
-_RECORD = "__record__"
+_RECORD, _ARRAY = "record", "array_"
+_CHECKSUM_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -39,31 +37,27 @@ class Call:
 
     def targets(self) -> frozenset[str]:
         """The dotted names of all the code that the call starts from."""
-        specs = [node for node in walk(self.arguments) if isinstance(node, dict)]
-        return frozenset(
-            [self.function, *(spec["_target_"] for spec in specs if "_target_" in spec)]
-        )
+        return frozenset([self.function, *(spec["_target_"] for spec in specs_in(self.arguments))])
 
-    def input_files(self) -> dict[str, str]:
-        """The SHA-256 of each file that an argument names."""
-        texts = {text for text in walk(self.arguments) if isinstance(text, str)}
-        # Unlike Path.is_file, this answers False for text that is too long to be a path.
-        paths = [text for text in sorted(texts) if os.path.isfile(text)]  # noqa: PTH113
-        return {path: _file_digest(Path(path)) for path in paths}
+    def named_files(self) -> Digests:
+        """The files that an argument names."""
+        texts = sorted({text for text in walk(self.arguments) if isinstance(text, str)})
+        return {text: digest for text in texts if (digest := file_digest(text))}
 
     def key(self) -> str:
-        code = fingerprint(self.targets())
-        return digest([self.function, self.arguments, self.alone, self.input_files(), code])
+        files, code = self.named_files(), fingerprint(self.targets())
+        return digest([self.function, self.arguments, self.alone, files, code])
 
 
 @dataclass(frozen=True)
 class Finished:
-    """A cell's output, what it cost and where it ran."""
+    """A cell's output, what it cost, where it ran, and the files that the user's code opened."""
 
     output: Output
     cpu_seconds: float
     wall_seconds: float
     hardware: dict[str, Any]
+    opened: Digests
 
 
 @dataclass(frozen=True)
@@ -85,19 +79,33 @@ class Cache:
 
     def save(self, key: str, finished: Finished) -> None:
         record = vars(finished) | {"output": finished.output.rows}
-        arrays: dict[str, Any] = {_RECORD: np.bytes_(to_json(record)), **finished.output.arrays}
-        content = io.BytesIO()
-        np.savez(content, allow_pickle=False, **arrays)
-        write_atomically(self.folder(key) / "result.npz", content.getvalue())
+        arrays: dict[str, Any] = {_RECORD: np.bytes_(to_json(record))}
+        for name, array in finished.output.arrays.items():
+            if np.asarray(array).dtype.hasobject:
+                raise InputError(f"a cell's arrays must hold numbers, got objects in {name!r}")
+            arrays[_ARRAY + name] = array
+        archive = io.BytesIO()
+        np.savez(archive, **arrays)
+        # A zip file's own checksums leave out its directory.
+        content = archive.getvalue()
+        write_atomically(
+            self.folder(key) / "result.npz", content + hashlib.sha256(content).digest()
+        )
 
     def load(self, key: str) -> Finished | None:
-        """The cell's result, or None if it is missing or fails its checksums."""
+        """The cell's result, or None if it is missing, damaged, or from files that have changed."""
         try:
-            with (self.folder(key) / "result.npz").open("rb") as file:
-                arrays = dict(np.load(file, allow_pickle=False))
-            record = json.loads(arrays.pop(_RECORD).item())
-        except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
+            stored = (self.folder(key) / "result.npz").read_bytes()
+        except FileNotFoundError:
             return None
+        content, checksum = stored[:-_CHECKSUM_BYTES], stored[-_CHECKSUM_BYTES:]
+        if hashlib.sha256(content).digest() != checksum:
+            return None
+        archive = dict(np.load(io.BytesIO(content), allow_pickle=False))
+        record = json.loads(archive.pop(_RECORD).item())
+        if not are_unchanged(record["opened"]):
+            return None
+        arrays = {name.removeprefix(_ARRAY): array for name, array in archive.items()}
         return Finished(**record | {"output": Output(record["output"], arrays)})
 
 
@@ -116,14 +124,3 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     raise InputError(f"a cell's arguments and rows must be JSON data, got {value!r}")
-
-
-def _file_digest(path: Path) -> str:
-    status = path.stat()
-    return _digest_of_version(path.resolve(), status.st_ctime_ns, status.st_size)
-
-
-@functools.cache
-def _digest_of_version(path: Path, _changed_at: int, _size: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

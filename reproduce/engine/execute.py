@@ -1,23 +1,23 @@
 """`kkl run` and `kkl reproduce`: plan, compute what the cache lacks, store, report."""
 
-import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from kkl.errors import InputError, unknown
 from kkl.reproduce import store
-from kkl.reproduce.config import composition
 from kkl.reproduce.config.catalogue import options
-from kkl.reproduce.config.validation import field_names, validate
+from kkl.reproduce.config.command import Command
+from kkl.reproduce.config.composition import compose
+from kkl.reproduce.config.device import require_device
+from kkl.reproduce.config.validation import validate
 from kkl.reproduce.engine.assemble import assemble
 from kkl.reproduce.engine.cache import Cache, Call
+from kkl.reproduce.engine.destination import Destination
 from kkl.reproduce.engine.launch import Launcher
-from kkl.reproduce.engine.plan import Point, Settings, experiment_name, plan, require_device
+from kkl.reproduce.engine.plan import RUN_OPTIONS, Point, plan
 from kkl.reproduce.terminal import progress_bars, say
 
-COMMITTED, SCRATCH = Path("results"), Path("outputs")
+Experiments = Mapping[str, Sequence[Point]]
 
 
 @dataclass(frozen=True)
@@ -27,125 +27,84 @@ class Reproduction:
     experiments: tuple[str, ...]
 
 
-def run(overrides: Sequence[str], user_conf: Path, multirun: bool = False) -> int:
+def run(command: Command, multirun: bool = False) -> int:
     """One experiment, or a sweep. Returns the exit code."""
-    for_hydra, own = _split(overrides)
-    grid = dict.fromkeys(map(tuple, composition.expand_sweep(own, multirun)))
-    points = [plan(*experiment_name(choice, user_conf), user_conf) for choice in grid]
-    return _execute(points, ["run", *["-m"] * multirun], own, for_hydra, user_conf)
+    own = command.where(_is_ours)
+    if not multirun:
+        own.require_no_sweep()
+    if "experiment" not in own.keys:
+        names = ", ".join(options("experiment", command.user_conf))
+        raise InputError(f"`kkl run` needs experiment=NAME. Choose from: {names}")
+    points = [plan(one.get("experiment"), one.without("experiment")) for one in own.sweep()]
+    return _execute(points, ["run", "-m"] if multirun else ["run"], command)
 
 
-def reproduce(overrides: Sequence[str], user_conf: Path) -> int:
+def reproduce(command: Command) -> int:
     """The experiments of conf/reproduce.yaml. Returns the exit code."""
-    for_hydra, own = _split(overrides)
-    composition.expand_sweep(own, multirun=False)
-    valid = ["experiments", "scale", "device", *field_names(Settings)]
-    for key in map(composition.key_of, own):
-        if key not in valid:
-            raise unknown("key", key, valid)
-    selection = [text for text in own if composition.key_of(text) == "experiments"]
-    names = validate(
-        Reproduction, composition.compose("reproduce", selection, user_conf)
-    ).experiments
+    own, valid = command.where(_is_ours), ["experiments", "scale", "device", *RUN_OPTIONS]
+    for override in own.without(*valid).overrides:
+        raise unknown("key", override.key, valid)
+    names = validate(Reproduction, compose("reproduce", own.only("experiments"))).experiments
     if not names:
         raise InputError("experiments must name at least one experiment, got []")
-    own = [text for text in own if text not in selection]
-    points = [plan(name, own, user_conf) for name in dict.fromkeys(names)]
-    return _execute(points, ["reproduce", *selection], own, for_hydra, user_conf)
+    points = [plan(name, own.without("experiments")) for name in dict.fromkeys(names)]
+    return _execute(points, ["reproduce"], command)
 
 
-def _split(overrides: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The overrides of Hydra's own settings, and the others."""
-    for_hydra = [
-        text for text in overrides if composition.key_of(text).startswith(("hydra.", "hydra/"))
-    ]
-    composition.expand_sweep(for_hydra, multirun=False)
-    return for_hydra, [text for text in overrides if text not in for_hydra]
+def _is_ours(key: str) -> bool:
+    return not key.startswith(("hydra.", "hydra/"))
 
 
-def _execute(
-    points: Sequence[Point],
-    command: list[str],
-    overrides: Sequence[str],
-    for_hydra: Sequence[str],
-    user_conf: Path,
-) -> int:
-    settings = points[0].settings
-    if any(point.settings != settings for point in points):
-        raise InputError(f"a sweep cannot vary {', '.join(field_names(Settings))}")
-    choices = [text for text in overrides if composition.key_of(text) not in field_names(Settings)]
-    out = settings.out or _default_out(points, choices)
-    experiments = {
-        name: [point for point in points if point.name == name]
-        for name in dict.fromkeys(point.name for point in points)
-    }
-    _protect_paper_results(points, out)
-    launcher = Launcher.choose(for_hydra, user_conf, settings.jobs)
-    _check_devices(points, present=not (launcher.remote or settings.dry_run))
+def _execute(points: Sequence[Point], words: list[str], command: Command) -> int:
+    run_options = points[0].options
+    if any(point.options != run_options for point in points):
+        raise InputError(f"a sweep cannot vary {', '.join(RUN_OPTIONS)}")
+    experiments: dict[str, list[Point]] = {}
+    for point in points:
+        experiments.setdefault(point.name, []).append(point)
+    destination = Destination.of(points)
+    for own in experiments.values():
+        destination.require_room(own)
+    launcher = Launcher.choose(command.where(lambda key: not _is_ours(key)), run_options.jobs)
+    _check_devices(points, present=not (launcher.remote or run_options.dry_run))
 
-    cache = Cache(settings.cache.absolute())
+    cache = Cache(run_options.cache.absolute())
     calls = {cell.key: cell.call for point in points for cell in point.cells}
     missing = {key: call for key, call in calls.items() if cache.load(key) is None}
-    verb = "would run" if settings.dry_run else "to run"
+    verb = "would run" if run_options.dry_run else "to run"
     say(f"{len(missing)} of {len(calls)} cells {verb}, {len(calls) - len(missing)} cached.")
-    if settings.dry_run:
+    if run_options.dry_run:
         return 0
-    out.mkdir(parents=True, exist_ok=True)
+    destination.out.mkdir(parents=True, exist_ok=True)
     failures = _compute(missing, experiments, launcher, cache) if missing else {}
 
     loaded = {key: cache.load(key) for key in calls if key not in failures}
     finished = {key: result for key, result in loaded.items() if result is not None}
-    failures |= dict.fromkeys(loaded.keys() - finished.keys(), "its result left the cache")
-    descriptions = options("experiment", user_conf)
-    origin = {"command": shlex.join(["kkl", *command, *choices])}
+    gone = "its result left the cache, or a file that it read has changed"
+    failures |= dict.fromkeys(loaded.keys() - finished.keys(), gone)
+    descriptions = options("experiment", command.user_conf)
+    typed = ["kkl", *words, *command.where(_is_ours).without(*RUN_OPTIONS).words]
     results = [
-        assemble(own, finished, failures, origin | {"description": descriptions[name]})
+        assemble(own, finished, failures, typed, descriptions[name])
         for name, own in experiments.items()
     ]
     try:
-        _publish(results, out, settings.draw)
+        _publish(results, destination, run_options.draw)
     finally:
         problems = _list_problems(points, results, failures, cache)
     return 1 if problems else 0
 
 
-def _default_out(points: Sequence[Point], choices: Sequence[str]) -> Path:
-    unchanged = all(composition.key_of(text) in ("experiment", "scale") for text in choices)
-    at_paper_scale = all(point.config["scale"] == "paper" for point in points)
-    return COMMITTED if unchanged and at_paper_scale else SCRATCH
-
-
-def _protect_paper_results(points: Sequence[Point], out: Path) -> None:
-    for folder in {out / point.name for point in points if point.config["scale"] != "paper"}:
-        scale = None
-        with suppress(InputError):
-            provenance = store.load_provenance(folder)
-            scale = provenance.get("scale")
-        if scale == "paper" and out.resolve() != SCRATCH.resolve():
-            raise InputError(
-                f"{folder} holds results at the paper's scale, which a quick run must not "
-                "replace. Choose another out=, or add scale=paper."
-            )
-
-
 def _check_devices(points: Sequence[Point], present: bool) -> None:
     for point in points:
-        asked = [
-            composition.value_of(text)
-            for text in point.overrides
-            if composition.key_of(text) == "device"
-        ]
-        device = point.config.get("device", asked[-1] if asked else "cpu")
+        device = point.config.get("device", point.command.get("device", "cpu"))
         require_device(device, present)
         if device != "cpu" and "device" not in point.config:
             say(f"{point.name} has no GPU code and runs on the CPU.", error=True)
 
 
 def _compute(
-    missing: Mapping[str, Call],
-    experiments: Mapping[str, Sequence[Point]],
-    launcher: Launcher,
-    cache: Cache,
+    missing: Mapping[str, Call], experiments: Experiments, launcher: Launcher, cache: Cache
 ) -> dict[str, str]:
     keys = {
         name: {cell.key for point in points for cell in point.cells} & missing.keys()
@@ -162,17 +121,17 @@ def _compute(
     return failures
 
 
-def _publish(results: Sequence[store.Results], out: Path, draw: bool) -> None:
+def _publish(results: Sequence[store.Results], destination: Destination, draw: bool) -> None:
+    out = destination.out
     with store.lock(out):
-        for experiment in results:
-            store.save(experiment, out)
+        saved = [experiment for experiment in results if destination.save(experiment)]
         # Figures of earlier rows must not stay beside the new ones.
-        if draw or any((out / each.name / "report.json").exists() for each in results):
+        if saved and (draw or any((out / each.name / "report.json").exists() for each in saved)):
             # The plotting libraries take a second to import.
             from kkl.reproduce.reports.build import report
 
-            report(out, [experiment.name for experiment in results])
-    for experiment in results:
+            report(out, [each.name for each in saved], trusted=[each.report for each in saved])
+    for experiment in saved:
         seconds = experiment.provenance["cpu_seconds"]
         say(f"{out / experiment.name}: {len(experiment.rows)} rows from {seconds:.1f} CPU-seconds")
 

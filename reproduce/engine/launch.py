@@ -7,15 +7,16 @@ import sys
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import joblib
 
-from kkl.errors import InputError
+from kkl.errors import InputError, unknown
 from kkl.reproduce.config import composition
+from kkl.reproduce.config.command import Command
 from kkl.reproduce.engine.cache import Cache, Call
 from kkl.reproduce.engine.worker import Queue, work
 
@@ -24,26 +25,29 @@ SLURM_JOBS = 16
 
 @dataclass(frozen=True)
 class Launcher:
-    """Hydra's launcher, as chosen by `overrides`, with the number of workers to give it."""
+    """Hydra's launcher, as chosen by `command`, with the number of workers to give it."""
 
-    overrides: Sequence[str]
-    user_conf: Path
+    command: Command
     jobs: int
     remote: bool
 
     @classmethod
-    def choose(cls, overrides: Sequence[str], user_conf: Path, jobs: int | None) -> "Launcher":
-        settings = composition.launcher_settings(overrides, user_conf)
+    def choose(cls, command: Command, jobs: int | None) -> "Launcher":
+        command.require_no_sweep()
+        for key in command.keys:
+            if not key.startswith(("hydra/launcher", "hydra.launcher")):
+                raise unknown("key", key, ["hydra/launcher", "hydra.launcher.KEY"])
+        settings = composition.launcher_settings(command)
         remote = "partition" in settings
         if "n_jobs" in settings:
             if jobs is not None:
-                overrides = [*overrides, f"hydra.launcher.n_jobs={jobs}"]
+                command = command.plus(f"hydra.launcher.n_jobs={jobs}")
             elif settings["n_jobs"] == 0:
                 raise InputError("hydra.launcher.n_jobs must not be 0")
             usual = joblib.effective_n_jobs(settings["n_jobs"])
         else:
             usual = SLURM_JOBS if remote else joblib.cpu_count()
-        return cls(overrides, user_conf, jobs or usual, remote)
+        return cls(command, jobs or usual, remote)
 
     def finish(
         self, calls: Mapping[str, Call], cache: Cache, on_progress: Callable[[set[str]], None]
@@ -93,11 +97,11 @@ class Launcher:
     ) -> Exception | None:
         alone = any(call.alone for call in batch.values())
         copies = 1 if alone else min(self.jobs, len(batch))
-        job = functools.partial(work, queue, cache, Path.cwd(), sys.path, os.getpid())
+        job = functools.partial(work, queue, cache, Path.cwd(), list(sys.path), os.getpid())
         queue.open(batch)
         try:
             with _polling(lambda: on_progress(queue.keys("ended"))):
-                composition.launch(job, copies, self.overrides, self.user_conf, queue.folder)
+                composition.launch(job, copies, self.command, queue.folder)
         except Exception as crash:
             return crash
         finally:

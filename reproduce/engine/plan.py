@@ -1,35 +1,40 @@
-"""From a command's overrides to validated experiments and their cells, before anything runs."""
+"""From a command to validated experiments and their cells, before anything runs."""
 
+import itertools
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
-import torch
-
 from kkl.errors import InputError, require_count, unknown
-from kkl.reproduce.cells import Cell, Experiment, Row, walk
-from kkl.reproduce.config import composition
-from kkl.reproduce.config.catalogue import USER_CONF, options
+from kkl.reproduce.cells import MOST_CELLS, Cell, Config, Experiment, Row, specs_in
+from kkl.reproduce.config.command import Command
+from kkl.reproduce.config.experiment import compose_experiment
+from kkl.reproduce.config.objects import build, locate
+from kkl.reproduce.config.origin import Origin
 from kkl.reproduce.config.validation import field_names, validate
 from kkl.reproduce.engine.cache import Call, digest, to_json
 from kkl.reproduce.reports.registry import REPORTS
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunOptions:
     """The keys of conf/config.yaml that say where and how to work. They change no number."""
 
     out: Path | None
     cache: Path
     dry_run: bool
     draw: bool
+    replace: bool
     jobs: int | None
 
     def __post_init__(self) -> None:
         if self.jobs is not None:
             require_count("jobs", self.jobs)
+
+
+RUN_OPTIONS = tuple(field_names(RunOptions))
 
 
 @dataclass(frozen=True)
@@ -54,72 +59,64 @@ class Point:
     """An experiment under one choice of its overrides: the only one, or a point of a sweep."""
 
     name: str
-    overrides: Sequence[str]
-    config: composition.Config
-    settings: Settings
+    command: Command
+    config: Config
+    options: RunOptions
     experiment: Experiment
+    report: str
     cells: list[PlannedCell]
 
 
-def plan(name: str, overrides: Sequence[str], user_conf: Path = USER_CONF) -> Point:
-    values = composition.compose_experiment(name, overrides, user_conf)
-    settings = validate(Settings, {key: values.pop(key) for key in field_names(Settings)})
-    experiment = _experiment(name, values)
-    if getattr(experiment, "report", None) not in REPORTS:
-        raise unknown(f"report of {name}", getattr(experiment, "report", None), REPORTS)
-    alone = getattr(experiment, "alone", False)
-    cells = list(experiment.cells())
-    if not cells:
-        raise InputError(f"{name} must have at least one cell, got none with {list(overrides)}")
+def plan(name: str, command: Command) -> Point:
+    config, origin = compose_experiment(name, command)
+    options = validate(RunOptions, {key: config.pop(key) for key in RUN_OPTIONS})
+    report = config.pop("report")
+    experiment = _experiment(name, config, origin)
+    report = _checked_report(report or getattr(experiment, "report", "rows"))
+    cells = list(itertools.islice(experiment.cells(), MOST_CELLS + 1))
+    if not 0 < len(cells) <= MOST_CELLS:
+        raise InputError(
+            f"{name} must have at least one cell and at most {MOST_CELLS:,}, got "
+            f"{'more' if cells else 'none'} with {command.words}"
+        )
     _build_specs(cell.arguments for cell in cells)
-    planned = [PlannedCell.of(cell, alone) for cell in cells]
+    planned = [PlannedCell.of(cell, getattr(experiment, "alone", False)) for cell in cells]
     distinct = list({cell.id: cell for cell in planned}.values())
-    return Point(name, overrides, values, settings, experiment, distinct)
+    return Point(name, command, config, options, experiment, report, distinct)
 
 
 def load_experiment(name: str, overrides: Sequence[str] = ()) -> Experiment:
     """The experiment of conf/experiment/NAME.yaml, after the overrides."""
-    values = composition.compose_experiment(name, overrides)
-    return _experiment(name, {k: v for k, v in values.items() if k not in field_names(Settings)})
+    config, origin = compose_experiment(name, Command.parse(overrides))
+    own = {key: value for key, value in config.items() if key not in (*RUN_OPTIONS, "report")}
+    return _experiment(name, own, origin)
 
 
-def experiment_name(overrides: Sequence[str], user_conf: Path) -> tuple[str, list[str]]:
-    """The value of `experiment=`, and the other overrides."""
-    naming = [text for text in overrides if composition.key_of(text) == "experiment"]
-    if not naming:
-        names = ", ".join(options("experiment", user_conf))
-        raise InputError(f"`kkl run` needs experiment=NAME. Choose from: {names}")
-    return str(composition.value_of(naming[-1])), [text for text in overrides if text not in naming]
-
-
-def require_device(device: object, present: bool) -> None:
-    """Check a device's name and, if `present`, that this machine has it."""
-    try:
-        parsed = torch.device(str(device))
-    except RuntimeError:
-        parsed = None
-    if parsed is None or parsed.type not in ("cpu", "cuda"):
-        raise InputError(f"device must be cpu, cuda or cuda:N, got {device!r}")
-    if present and parsed.type == "cuda" and (parsed.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"device={device} needs that GPU, and torch sees {torch.cuda.device_count()} here"
-        )
-
-
-def _experiment(name: str, values: composition.Config) -> Experiment:
-    if "_target_" not in values:
+def _experiment(name: str, config: Config, origin: Origin) -> Experiment:
+    if "_target_" not in config:
         raise InputError(f"experiment/{name}.yaml must name its dataclass in `_target_`")
-    schema = composition.locate(values["_target_"])
-    unused = {"_target_", *({"scale", "device"} - set(field_names(schema)))}
-    if "device" in unused:
+    schema = locate(config["_target_"])
+    fields = field_names(schema)
+    if "device" not in fields:
         # It runs on the CPU, and its stored config should not say otherwise.
-        values.pop("device")
-    fields = {key: value for key, value in values.items() if key not in unused}
-    return cast(Experiment, validate(schema, fields))
+        config.pop("device")
+    unused = {"_target_", *({"scale"} - set(fields))}
+    values = {key: value for key, value in config.items() if key not in unused}
+    return cast(
+        Experiment, validate(schema, values | ({"origin": origin} if "origin" in fields else {}))
+    )
+
+
+def _checked_report(report: object) -> str:
+    """One of ours by name, or the dotted name of the user's function `draw(results, page)`."""
+    if not isinstance(report, str) or (report not in REPORTS and "." not in report):
+        raise unknown("report", report, REPORTS)
+    if report not in REPORTS and not callable(locate(report)):
+        raise InputError(f"report must name a function of (results, page), got {report}")
+    return report
 
 
 def _build_specs(arguments: Iterable[Any]) -> None:
     """Build each distinct object once, so that a bad setting stops the command here."""
-    specs = (node for node in walk(list(arguments)) if isinstance(node, dict))
-    for text in dict.fromkeys(to_json(spec) for spec in specs if "_target_" in spec):
-        composition.build(json.loads(text))
+    for text in dict.fromkeys(map(to_json, specs_in(list(arguments)))):
+        build(json.loads(text))

@@ -5,7 +5,6 @@ Every worker gets the whole queue, so the load balances itself and torch is impo
 
 import json
 import os
-import sys
 import threading
 import time
 import traceback
@@ -22,11 +21,11 @@ from threadpoolctl import threadpool_limits
 
 from kkl.errors import InputError
 from kkl.reproduce.cells import Cell, Output
-from kkl.reproduce.config.composition import build, locate
+from kkl.reproduce.config.objects import build, locate
 from kkl.reproduce.engine.cache import Cache, Call, Finished, to_json
-from kkl.reproduce.engine.fingerprint import fingerprint, loaded_as_fingerprinted
 from kkl.reproduce.engine.provenance import hardware
-from kkl.reproduce.files import write_atomically
+from kkl.reproduce.files import are_unchanged, write_atomically
+from kkl.reproduce.user_code import modules as user_modules
 
 
 @dataclass(frozen=True)
@@ -84,21 +83,21 @@ def work(
     if os.getppid() == command_pid:
         threading.Thread(target=_exit_with_parent, args=(command_pid,), daemon=True).start()
     os.chdir(directory)
-    sys.path += [entry for entry in import_path if entry not in sys.path]
+    # glibc hands freed memory back to the system until it has seen one large block freed, and
+    # small problems then spend a third of their time on page faults. This one is never touched.
+    torch.empty(30 * 2**20, dtype=torch.uint8, device="cpu")
     calls = queue.calls()
-    # Load all the code now and note its version, so that later edits cannot mix with it.
-    for targets in {call.targets() for call in calls.values()}:
-        for target in targets:
+    with user_modules.importable(import_path):
+        # Load all the code now, so that later edits cannot mix with it.
+        for target in {target for call in calls.values() for target in call.targets()}:
             locate(target)
-        fingerprint(targets)
-    alone = any(call.alone for call in calls.values())
-    with _threads(joblib.cpu_count() if alone else 1):
-        for key, call in calls.items():
-            if not queue.is_open():
-                return
-            if not queue.has_ended(key):
-                with suppress(filelock.Timeout), cache.lock(key).acquire(blocking=False):
-                    _take(key, call, queue, cache)
+        with _threads(joblib.cpu_count() if any(call.alone for call in calls.values()) else 1):
+            for key, call in calls.items():
+                if not queue.is_open():
+                    return
+                if not queue.has_ended(key):
+                    with suppress(filelock.Timeout), cache.lock(key).acquire(blocking=False):
+                        _take(key, call, queue, cache)
 
 
 def compute(cell: Cell) -> Output:
@@ -119,10 +118,7 @@ def _take(key: str, call: Call, queue: Queue, cache: Cache) -> None:
         redirect_stderr(log),
     ):
         try:
-            _require_unchanged(key, call)
-            finished = _run(call)
-            _require_unchanged(key, call)
-            cache.save(key, finished)
+            cache.save(key, _run_unchanged(key, call))
         except (Exception, SystemExit) as error:
             if _is_eviction(error):
                 raise
@@ -144,7 +140,9 @@ def _run(call: Call) -> Finished:
     output = function(**arguments)
     if not isinstance(output, Output):
         raise InputError(f"{call.function} must return an Output, got {type(output).__name__}")
-    return Finished(output, _cpu_seconds() - cpu, time.perf_counter() - wall, hardware())
+    cpu, wall = _cpu_seconds() - cpu, time.perf_counter() - wall
+    opened = user_modules.opened_files(call.targets())
+    return Finished(output, cpu, wall, hardware(), opened)
 
 
 def _cpu_seconds() -> float:
@@ -153,9 +151,13 @@ def _cpu_seconds() -> float:
     return time.process_time() + spent.children_user + spent.children_system
 
 
-def _require_unchanged(key: str, call: Call) -> None:
-    if call.key() != key or not loaded_as_fingerprinted():
-        raise InputError("the code or an input file changed after the command began; run it again")
+def _run_unchanged(key: str, call: Call) -> Finished:
+    """The cell's result, unless its code or files are not those for which the key was made."""
+    if call.key() == key:
+        finished = _run(call)
+        if call.key() == key and are_unchanged(finished.opened):
+            return finished
+    raise InputError("the code or an input file changed after the command began; run it again")
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from kkl.errors import InputError
 from kkl.reproduce.config import composition
+from kkl.reproduce.config.command import Command
 from kkl.reproduce.config.validation import validate
 from kkl.reproduce.drawing.tables import MISSING, Table, format_number
 from kkl.reproduce.own_data.comparison import (
@@ -26,12 +27,12 @@ from kkl.reproduce.own_data.samples import TwoClouds
 from kkl.reproduce.terminal import say
 
 
-def main(first: Path, second: Path, overrides: Sequence[str], user_conf: Path) -> None:
-    settings = validate(CompareSettings, composition.compose("compare", overrides, user_conf))
+def main(first: Path, second: Path, command: Command) -> None:
+    settings = validate(CompareSettings, composition.compose("compare", command))
     files = x, y = settings.read(first, second)
     pair = TwoClouds(x.points, y.points, x.weights, y.weights)
     with Console(stderr=True).status("Choosing the bandwidth") as status:
-        result = compare(pair, settings, user_conf, lambda name: status.update(Text(name)))
+        result = compare(pair, settings, command.user_conf, lambda name: status.update(Text(name)))
     notes = _notes(result, settings, pair)
     if settings.format == "json":
         print(json.dumps(_as_data(result, settings, files, notes), indent=2, allow_nan=False))

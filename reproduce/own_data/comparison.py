@@ -18,7 +18,8 @@ from kkl.kernels import Kernel
 from kkl.plain_function import as_divergence
 from kkl.reproduce.cells import Spec
 from kkl.reproduce.config import composition
-from kkl.reproduce.config.parameters import with_parameters
+from kkl.reproduce.config.objects import build
+from kkl.reproduce.config.parameters import configure, parameters
 from kkl.reproduce.own_data.samples import (
     PermutationTest,
     Statistic,
@@ -132,7 +133,7 @@ def _choose_kernel(
     """The kernel, and how often the median distance was doubled to keep KKL off its ceiling."""
 
     def kernel_at(bandwidth: float | str) -> Kernel:
-        kernel: Kernel = composition.build(settings.kernel | {"bandwidth": bandwidth})
+        kernel: Kernel = build(settings.kernel | {"bandwidth": bandwidth})
         return kernel
 
     is_auto = settings.bandwidth == "auto"
@@ -153,7 +154,9 @@ def _load_divergence(name: str, shared: Spec, user_conf: Path) -> Divergence:
     method = composition.load_option("method", name, user_conf)
     if "divergence" not in method:
         raise InputError(f"divergences must name methods with a `divergence` key, got {name!r}")
-    return as_divergence(composition.build(with_parameters(method["divergence"], shared)))
+    spec = method["divergence"]
+    own = {key: value for key, value in shared.items() if key in parameters(spec)}
+    return as_divergence(build(configure(spec, own, name)))
 
 
 def _statistic(divergence: Divergence, device: str) -> Statistic:

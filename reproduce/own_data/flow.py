@@ -15,7 +15,9 @@ from kkl.flows.method import Method
 from kkl.flows.one_call import Flow, flow
 from kkl.reproduce.cells import Spec
 from kkl.reproduce.config import composition
-from kkl.reproduce.config.parameters import has_parameter, with_parameters
+from kkl.reproduce.config.command import Command
+from kkl.reproduce.config.objects import build
+from kkl.reproduce.config.parameters import configure, fit_schedules, share_out
 from kkl.reproduce.config.validation import validate
 from kkl.reproduce.drawing import style
 from kkl.reproduce.drawing.animation import animate
@@ -58,11 +60,9 @@ class FlowSettings(TwoFileSettings):
     def build_method(self) -> Method:
         asked = {name: getattr(self, name) for name in ("alpha", "bandwidth", "step_size")}
         asked = {name: value for name, value in asked.items() if value is not None}
-        for name, value in asked.items():
-            if not has_parameter(self.method, name):
-                raise InputError(f"this method has no {name} to set, got {name}={value}")
-        method: Method = composition.build(
-            with_parameters(self.method, asked | {"evaluations": self.steps})
+        (asked,) = share_out(asked, {"the method": self.method}).values()
+        method: Method = build(
+            fit_schedules(configure(self.method, asked, "the method"), self.steps)
         )
         if isinstance(method, Annealed) and self.bandwidth is not None:
             raise InputError(
@@ -72,8 +72,8 @@ class FlowSettings(TwoFileSettings):
         return method
 
 
-def main(source: Path, target: Path, overrides: Sequence[str], user_conf: Path) -> None:
-    settings = validate(FlowSettings, composition.compose("flow", overrides, user_conf))
+def main(source: Path, target: Path, command: Command) -> None:
+    settings = validate(FlowSettings, composition.compose("flow", command))
     method = settings.build_method()
     x, y = settings.read(source, target)
     say(f"Source: {x.describe()}\nTarget: {y.describe()}")
@@ -87,10 +87,7 @@ def main(source: Path, target: Path, overrides: Sequence[str], user_conf: Path) 
     write_atomically(moved, _encode(result.x, x, moved.suffix))
     curve = _curve(result, y, settings)
     write_atomically(folder / "curve.csv", csv_text(curve).encode())
-    chosen = [
-        composition.value_of(text) for text in overrides if composition.key_of(text) == "method"
-    ]
-    look = style.method_style(str(chosen[-1]) if chosen else "kkl_annealed")
+    look = style.method_style(str(command.get("method", "kkl_annealed")))
     page = Page(folder)
     with style.house_style():
         _draw(page, result, curve, (x, y), look)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kkl.errors import require_count
-from kkl.reproduce.engine.plan import require_device
+from kkl.reproduce.config.device import require_device
 from kkl.reproduce.own_data.point_files import PointFile, match_columns, read_points
 from kkl.reproduce.own_data.read_options import ReadOptions
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from kkl.errors import InputError, require_count, require_positive
+from kkl.errors import InputError, require_between, require_count, require_positive
 from kkl.flows.method import Score, Target
 from kkl.laws import (
     Array,
@@ -25,6 +25,7 @@ from kkl.reproduce.seeds import generator
 
 REFERENCE_POINTS_PER_PARTICLE = 10
 LEAST_REFERENCE_POINTS = 1000
+MOST_POINTS, MOST_DIMENSIONS = 10**8, 10**4
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,8 +146,9 @@ class RandomGaussians:
     m: int | None = None
 
     def __post_init__(self) -> None:
-        require_count("dimension", self.dimension)
-        require_count("components", self.components)
+        for name, count in (("dimension", self.dimension), ("components", self.components)):
+            require_count(name, count)
+            require_between(name, count, 1, MOST_DIMENSIONS)
         _require_sizes(self.n, self.m)
 
     def draw(self, seed: int) -> Instance:
@@ -171,9 +173,9 @@ def stratified_reference(law: Law, size: int, rng: np.random.Generator) -> Refer
 
 
 def _require_sizes(n: int, m: int | None) -> None:
-    require_count("n", n)
-    if m is not None:
-        require_count("m", m)
+    for name, size in (("n", n), ("m", n if m is None else m)):
+        require_count(name, size)
+        require_between(name, size, 1, MOST_POINTS)
 
 
 def _components(law: Law) -> tuple[Sequence[Law], Array]:

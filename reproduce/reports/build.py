@@ -21,7 +21,7 @@ _FRONT_PAGE = "three_rings"
 _EXPERIMENTS_PER_WORKER = 3
 
 
-def report(directory: Path, only: Sequence[str] | None = None) -> None:
+def report(directory: Path, only: Sequence[str] | None = None, trusted: Sequence[str] = ()) -> None:
     """Draw the experiments `only` (or all) in `directory`, and print their main tables.
 
     The index covers every experiment there. One that cannot be read does not stop the others.

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
@@ -38,7 +39,6 @@ def test_list_shows_the_users_files(capsys):
 
 def test_the_example_is_usable_from_another_directory(monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [*sys.path])
     sweep = ["-m", "experiment=moons", "methods.sliced.divergence.directions=8,32"]
     assert main(["run", "--config-dir", str(EXAMPLE / "conf"), *sweep, "--dry-run"]) == 0
     assert "8 of 8 cells would run" in capsys.readouterr().out
@@ -67,3 +67,16 @@ def test_the_worked_example_runs_in_parallel_and_its_edits_count(tmp_path):
     module = user.path / "my_research.py"
     module.write_text(module.read_text().replace("1 / (1 + s)", "1 / (1 + 2 * s)"))
     assert "5 of 5 cells would run" in user.complete(*command, "--dry-run")[1]
+
+
+def test_a_narrow_encoding_spells_out_what_it_lacks(monkeypatch):
+    output = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr(sys, "stdout", output)
+    assert main(["list"]) == 0
+    assert b"\\u03b1" in output.buffer.getvalue()
+    assert output.errors == "strict"
+
+
+def test_a_misspelt_command_gets_a_suggestion(capsys):
+    assert main(["compair"]) == 2
+    assert "Did you mean 'compare'?" in capsys.readouterr().err

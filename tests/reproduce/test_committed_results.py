@@ -7,7 +7,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from kkl.reproduce import store
+from kkl import reproduce
+from kkl.reproduce import problems, store
+from kkl.reproduce.config.command import Command
 from kkl.reproduce.config.composition import compose
 from kkl.reproduce.config.validation import field_names, validate
 from kkl.reproduce.engine.plan import load_experiment
@@ -52,19 +54,41 @@ def assert_same(fresh, committed, columns, tolerance):
         assert fresh[column].tolist() == pytest.approx(committed[column].tolist(), **tolerance)
 
 
+def by_todays_names(data):
+    """Stored configs may name a class by the module that held it."""
+    if isinstance(data, list):
+        return [by_todays_names(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    renamed = {key: by_todays_names(value) for key, value in data.items()}
+    name = data.get("_target_", "").rpartition(".")[2]
+    for package in (reproduce, problems):
+        if name in package.__all__:
+            renamed["_target_"] = f"{package.__name__}.{name}"
+    return renamed
+
+
+def without_nulls(data):
+    if not isinstance(data, dict):
+        return data
+    return {key: without_nulls(value) for key, value in data.items() if value is not None}
+
+
 def first_cell(name, method):
     return next(cell for cell in cells(name) if cell.labels["method"] == method)
 
 
 def test_all_of_kkl_reproduce_is_committed():
-    assert set(compose("reproduce")["experiments"]) <= set(COMMITTED)
+    assert set(compose("reproduce", Command())["experiments"]) <= set(COMMITTED)
 
 
 @pytest.mark.parametrize("name", COMMITTED)
 def test_the_committed_config_gives_todays_cells_at_the_papers_scale(name):
-    schema, config = type(experiment(name)), stored(name).config
+    schema, config = type(experiment(name)), by_todays_names(stored(name).config)
     then = validate(schema, {key: config[key] for key in field_names(schema) if key in config})
-    assert list(then.cells()) == cells(name)
+    for old, new in zip(then.cells(), cells(name), strict=True):
+        assert (old.compute, old.labels) == (new.compute, new.labels)
+        assert without_nulls(old.arguments) == without_nulls(new.arguments)
     assert stored(name).provenance["failed_cells"] == 0
 
 

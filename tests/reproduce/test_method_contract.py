@@ -9,7 +9,8 @@ import torch
 from kkl import Annealed, Descent, Target
 from kkl.driver import Run
 from kkl.reproduce.config.catalogue import options
-from kkl.reproduce.config.composition import build, load_option
+from kkl.reproduce.config.composition import load_option
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.scoring.optimal_transport import wasserstein
 
 RNG = np.random.default_rng(0)

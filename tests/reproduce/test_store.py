@@ -80,3 +80,18 @@ def test_a_report_runs_nothing_that_a_stored_config_names(folder):
     store.save(replace(store.load(folder), config=config), folder.parent)
     assert main(["report", str(folder)]) == 0
     assert not marker.exists()
+
+
+def test_text_is_no_formula_in_the_file_and_comes_back_as_it_was(folder):
+    rows = pd.DataFrame({"method": ["=1+1", "'=1+1", "-x", "-1"], "@size": [-1.5, 2, 3, 4]})
+    store.save(replace(store.load(folder), rows=rows), folder.parent)
+    written = pd.read_csv(folder / store.ROWS)
+    assert [*written.columns, *written["method"]] == [
+        "method",
+        "'@size",
+        "'=1+1",
+        "''=1+1",
+        "'-x",
+        "-1",
+    ]
+    pd.testing.assert_frame_equal(store.load(folder).rows, rows)

@@ -1,18 +1,16 @@
 """Flows to a density known up to a constant: KKL on weighted points against SVGD on the score."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from kkl.errors import InputError, require_count
 from kkl.flows.density_target import DensityTarget, effective_sample_size
-from kkl.flows.method import Method, Target
-from kkl.laws import Law
-from kkl.reproduce.cells import Cell, Output
-from kkl.reproduce.config.parameters import has_parameter, with_parameters
-from kkl.reproduce.experiments.flows.experiment import FlowExperiment, compute_flow
-from kkl.reproduce.experiments.flows.runner import Budget, run_flow
-from kkl.reproduce.problems.instances import Instance, Problem, Transport
+from kkl.flows.method import Target
+from kkl.laws import Array, Law
+from kkl.reproduce.cells import Output, Spec
+from kkl.reproduce.config.parameters import Setting
+from kkl.reproduce.experiments.flows.experiment import FlowExperiment
+from kkl.reproduce.problems.instances import Instance, Transport
 from kkl.reproduce.seeds import generator
 
 
@@ -53,31 +51,27 @@ class DensityExperiment(FlowExperiment):
 
     Args:
         tuned: by problem and method, the values of the method's parameters on that problem.
-            The experiment's own `alpha`, `bandwidth` and `step_size` go before them.
     """
 
     report: ClassVar[str] = "density_target"
 
-    tuned: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
+    tuned: dict[str, dict[str, Setting]] = field(default_factory=dict)
 
-    def cells(self) -> Iterator[Cell]:
-        for name, problem in self.problems.items():
-            methods = dict(self.methods)
-            for method in self.tuned.get(name, {}).keys() & methods.keys():
-                values = self.tuned[name][method]
-                if unknown := [key for key in values if not has_parameter(methods[method], key)]:
-                    raise InputError(f"tuned must name parameters of {method}, got {unknown}")
-                methods[method] = with_parameters(methods[method], values)
-            for cell in FlowExperiment.cells(
-                replace(self, problems={name: problem}, methods=methods)
-            ):
-                yield replace(cell, compute=compute) if cell.compute is compute_flow else cell
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require_names_in("tuned", self.tuned)
+        if self.settings:
+            raise InputError(f"this experiment keeps its settings in tuned, got {self.settings}")
+
+    def chosen_setting(self, problem: str, method: str) -> tuple[str, Setting]:
+        return f"tuned.{problem}.{method}", self.tuned.get(problem, {}).get(method, {})
+
+    def addition(self) -> Spec:
+        return {"_target_": f"{__name__}.with_effective_size", "_partial_": True}
 
 
-def compute(
-    problem: Problem, method: Method, seed: int, budget: dict[str, Any], **options: Any
-) -> Output:
-    instance = problem.draw(seed)
-    output = run_flow(method, instance, seed, Budget(**budget), **options)
+def with_effective_size(output: Output, instance: Instance, particles: Array | None) -> Output:
+    if particles is not None and particles is instance.true_sample:
+        return output  # It owes nothing to the weighted points.
     effective = effective_sample_size(instance.target.weights.numpy())
     return replace(output, rows=[row | {"effective_sample_size": effective} for row in output.rows])

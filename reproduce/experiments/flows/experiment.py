@@ -1,15 +1,32 @@
 """The generic flow experiment: problems × methods × parameters × seeds."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
-from kkl.errors import InputError, require_count
+from kkl.errors import InputError, require_between, require_count
 from kkl.flows.method import Method
-from kkl.reproduce.cells import Cell, Output, Spec
-from kkl.reproduce.config.parameters import has_parameter, parameter_columns, variants
-from kkl.reproduce.experiments.flows.runner import MEASURED, Budget, run_flow, score_true_sample
-from kkl.reproduce.problems.instances import Problem
+from kkl.laws import Array
+from kkl.reproduce.cells import MOST_CELLS, Cell, Output, Row, Spec
+from kkl.reproduce.config.origin import Origin
+from kkl.reproduce.config.parameters import (
+    Grid,
+    Setting,
+    configure,
+    parameter_columns,
+    settings_in,
+    share_out,
+)
+from kkl.reproduce.experiments.flows.methods import MethodSettings, Variant
+from kkl.reproduce.experiments.flows.runner import (
+    MEASURED,
+    MOST_MARKS,
+    Budget,
+    run_flow,
+    score_true_sample,
+)
+from kkl.reproduce.problems.instances import Instance, Problem
 from kkl.reproduce.scoring.metrics import require_metrics
 
 PROBLEM_PARAMETERS = ("n", "m", "dimension")
@@ -19,13 +36,23 @@ TRUE_SAMPLE = "true_sample"
 Named = tuple[str, Spec]
 
 
+class Addition(Protocol):
+    """What an experiment measures beyond the metrics."""
+
+    def __call__(self, output: Output, instance: Instance, particles: Array | None) -> Output:
+        """A run's output, amended. `particles` is where it ended, if it finished."""
+
+
 @dataclass(frozen=True)
 class FlowExperiment:
     """Every method on every problem, from the same points for each seed.
 
+    An experiment that builds on this one overrides `chosen_setting` or `addition`.
+
     Args:
         seeds: how many, counted from 0, or their list.
         budget: for every method that has none of its own in `budgets`.
+        settings: by problem and method, the values of the method's parameters on that problem.
         grids: by method, the values to run of any of its parameters.
         n, m, dimension, alpha, bandwidth, step_size: one value or several, for every problem or
             method that has the parameter. None leaves each with its own.
@@ -41,6 +68,7 @@ class FlowExperiment:
     seeds: int | tuple[int, ...]
     budget: Budget
     budgets: dict[str, Budget] = field(default_factory=dict)
+    settings: dict[str, dict[str, Setting]] = field(default_factory=dict)
     grids: dict[str, dict[str, tuple[Any, ...]]] = field(default_factory=dict)
     n: int | tuple[int, ...] | None = None
     m: int | tuple[int, ...] | None = None
@@ -54,83 +82,93 @@ class FlowExperiment:
     frames: int = 24
     snapshot_steps: tuple[int, ...] | None = None
     device: str = "cpu"
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         for name in ("problems", "methods", "seeds"):
             if getattr(self, name) in ({}, ()):
                 raise InputError(f"{name} must not be empty, got {getattr(self, name)!r}")
         if isinstance(self.seeds, int):
-            require_count("seeds", self.seeds)
+            require_between("seeds", self.seeds, 1, MOST_CELLS)
         for seed in self.seed_list:
             require_count("a seed", seed, least=0)
         require_count("snapshot_seeds", self.snapshot_seeds, least=0)
-        require_count("frames", self.frames, least=0)
+        require_between("frames", self.frames, 0, MOST_MARKS)
         require_metrics(self.metrics)
-        _require_used(self._grid(PROBLEM_PARAMETERS), self.problems)
-        _require_used(self._grid(METHOD_PARAMETERS), self.methods)
-        for name in self.grids.keys() & self.methods.keys():
-            _require_used(self.grids[name], {name: self.methods[name]})
+        for key in ("budgets", "grids"):
+            self.origin.require_names(key, getattr(self, key), self.methods, "method")
+        self.require_names_in("settings", self.settings)
+
+    def require_names_in(self, key: str, by_problem: Mapping[str, Mapping[str, Any]]) -> None:
+        self.origin.require_names(key, by_problem, self.problems, "problem")
+        for problem, by_method in by_problem.items():
+            self.origin.require_names(f"{key}.{problem}", by_method, self.methods, "method")
+
+    def chosen_setting(self, problem: str, method: str) -> tuple[str, Setting]:
+        """A method's values on a problem, and the key under which a command can change them."""
+        return f"settings.{problem}.{method}", self.settings.get(problem, {}).get(method, {})
+
+    def addition(self) -> Spec | None:
+        """The `Addition` that every run gets."""
+        return None
+
+    def variant_labels(self, problem: Named, method: str, variant: Variant) -> Row:
+        was = (f"{name}={json.dumps(value)}" for name, value in sorted(variant.replaced.items()))
+        return {"replaced": ", ".join(was).replace('"', "")} if variant.replaced else {}
 
     @property
     def seed_list(self) -> list[int]:
         return list(range(self.seeds) if isinstance(self.seeds, int) else dict.fromkeys(self.seeds))
 
     def cells(self) -> Iterator[Cell]:
-        problems = [
-            (name, variant)
-            for name, spec in self.problems.items()
-            for variant in variants(spec, self._grid(PROBLEM_PARAMETERS))
-        ]
-        methods = [
-            (name, variant)
-            for name, spec in self.methods.items()
-            for variant in variants(spec, self.grids.get(name, {}) | self._grid(METHOD_PARAMETERS))
-        ]
-        for problem in problems:
+        runs = [(problem, list(self._runs(problem))) for problem in self._problems()]
+        count = len(self.seed_list) * sum(len(own) + self.true_sample for _, own in runs)
+        require_between("the number of cells", count, 1, MOST_CELLS)
+        shared = {"metrics": list(self.metrics), "addition": self.addition()}
+        for problem, own in runs:
             for seed in self.seed_list:
                 frames = self.frames if seed < self.snapshot_seeds else 0
-                for method in methods:
-                    budget = self.budgets.get(method[0], self.budget)
-                    yield flow_cell(
-                        problem, method, seed, budget, self.metrics, frames, self.device
-                    )
+                for method, budget, labels in own:
+                    options = shared | {"frames": frames, "device": self.device}
+                    yield flow_cell(problem, method, seed, budget, labels, **options)
                 if self.true_sample:
-                    yield floor_cell(problem, seed, self.metrics)
+                    arguments = shared | {"problem": problem[1], "seed": seed}
+                    yield Cell(compute_floor, arguments, _labels(problem, TRUE_SAMPLE, seed))
 
-    def _grid(self, names: Sequence[str]) -> dict[str, tuple[Any, ...]]:
+    def _problems(self) -> Iterator[Named]:
+        for name, grid in share_out(self._grid(PROBLEM_PARAMETERS), self.problems).items():
+            typed = self.origin.typed_leaves(f"problems.{name}")
+            for setting in settings_in({key: grid[key] for key in grid if key not in typed}):
+                yield name, configure(self.problems[name], setting, name)
+
+    def _runs(self, problem: Named) -> Iterator[tuple[Named, Budget, Row]]:
+        chosen = {name: self.chosen_setting(problem[0], name) for name in self.methods}
+        # A chosen step size brings a fixed step, which the shared `step_size` then sets.
+        specs = {
+            name: configure(spec, chosen[name][1], name) for name, spec in self.methods.items()
+        }
+        for name, shared in share_out(self._grid(METHOD_PARAMETERS), specs).items():
+            budget, (key, setting) = self.budgets.get(name, self.budget), chosen[name]
+            grid = self.grids.get(name, {})
+            settings = MethodSettings(
+                name, self.methods[name], setting, key, grid, shared, self.origin
+            )
+            for variant in settings.variants(budget.length):
+                yield (name, variant.spec), budget, self.variant_labels(problem, name, variant)
+
+    def _grid(self, names: Sequence[str]) -> Grid:
         chosen = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         return {name: v if isinstance(v, tuple) else (v,) for name, v in chosen.items()}
 
 
 def flow_cell(
-    problem: Named,
-    method: Named,
-    seed: int,
-    budget: Budget,
-    metrics: Sequence[str],
-    frames: int = 0,
-    device: str = "cpu",
-    labels: Mapping[str, Any] | None = None,
+    problem: Named, method: Named, seed: int, budget: Budget, labels: Row, **options: Any
 ) -> Cell:
     """One run, labelled with its problem's sizes and its method's parameters."""
-    arguments = {
-        "problem": problem[1],
-        "method": method[1],
-        "seed": seed,
-        "budget": asdict(budget),
-        "metrics": list(metrics),
-        "frames": frames,
-        "device": device,
-    }
+    arguments = {"problem": problem[1], "method": method[1], "seed": seed, "budget": asdict(budget)}
     shared = _labels(problem, method[0], seed)
-    parameters = parameter_columns(method[1], taken={*shared, *MEASURED, "cell"})
-    return Cell(compute_flow, arguments, shared | parameters | dict(labels or {}))
-
-
-def floor_cell(problem: Named, seed: int, metrics: Sequence[str]) -> Cell:
-    """The scores of a true sample of the target, as the method `true_sample`."""
-    arguments = {"problem": problem[1], "seed": seed, "metrics": list(metrics)}
-    return Cell(compute_floor, arguments, _labels(problem, TRUE_SAMPLE, seed))
+    parameters = parameter_columns(method[1], taken={*shared, *labels, *MEASURED, "cell"})
+    return Cell(compute_flow, arguments | options, shared | parameters | labels)
 
 
 def compute_flow(
@@ -139,14 +177,26 @@ def compute_flow(
     seed: int,
     budget: dict[str, Any],
     metrics: Sequence[str],
-    frames: int,
-    device: str,
+    frames: int = 0,
+    device: str = "cpu",
+    addition: Addition | None = None,
 ) -> Output:
-    return run_flow(method, problem.draw(seed), seed, Budget(**budget), metrics, frames, device)
+    instance = problem.draw(seed)
+    kept = frames or int(addition is not None)
+    output = run_flow(method, instance, seed, Budget(**budget), metrics, kept, device)
+    if addition is None:
+        return output
+    particles = output.arrays["particles"][-1] if output.rows[-1]["status"] == "finished" else None
+    return addition(output if frames else Output(output.rows), instance, particles)
 
 
-def compute_floor(problem: Problem, seed: int, metrics: Sequence[str]) -> Output:
-    return score_true_sample(problem.draw(seed), metrics)
+def compute_floor(
+    problem: Problem, seed: int, metrics: Sequence[str], addition: Addition | None
+) -> Output:
+    """The scores of a true sample of the target, as the method `true_sample`."""
+    instance = problem.draw(seed)
+    output = score_true_sample(instance, metrics)
+    return output if addition is None else addition(output, instance, instance.true_sample)
 
 
 def _labels(problem: Named, method: str, seed: int) -> dict[str, Any]:
@@ -155,14 +205,3 @@ def _labels(problem: Named, method: str, seed: int) -> dict[str, Any]:
     if "n" in sizes and "m" in sizes:
         sizes["m"] = sizes["m"] or sizes["n"]
     return {"problem": name, "method": method, "seed": seed, **sizes}
-
-
-def _require_used(grid: Mapping[str, Sequence[Any]], specs: Mapping[str, Spec]) -> None:
-    for name, values in grid.items():
-        if not values:
-            raise InputError(f"{name} must not be empty, got []")
-        if not any(has_parameter(spec, name) for spec in specs.values()):
-            raise InputError(
-                f"{name} must be a parameter of at least one of {', '.join(specs)}, "
-                f"and is not; got {name}={list(values)}"
-            )

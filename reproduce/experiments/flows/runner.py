@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from kkl.driver import Run
-from kkl.errors import InputError, require_count
+from kkl.errors import InputError, require_between, require_count
 from kkl.flows.method import Method, State, Target
 from kkl.reproduce.cells import Output, Row
 from kkl.reproduce.problems.instances import Instance
@@ -20,6 +20,9 @@ from kkl.reproduce.scoring.metrics import Metrics
 PROGRESS = ("step", "evaluations", "seconds", "objective", "gradient_norm")
 OUTCOME = ("final", "status", "reason", "note")
 MEASURED = (*PROGRESS, *Metrics.NAMES, *OUTCOME)
+MOST_STEPS, MOST_MARKS = 10**9, 100_000
+# float32 halves the snapshots, and is used where it resolves this share of the target's spread.
+_SNAPSHOT_RESOLUTION = 1e-5
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,17 @@ class Budget:
         for name, limit in (("steps", self.steps), ("evaluations", self.evaluations)):
             if limit is not None:
                 require_count(name, limit)
+                require_between(name, limit, 1, MOST_STEPS)
         marks = self.checkpoints
         for mark in marks if isinstance(marks, Sequence) else [marks]:
             require_count("checkpoints", mark, least=0)
+        if isinstance(marks, int):
+            require_between("checkpoints", marks, 0, MOST_MARKS)
+
+    @property
+    def length(self) -> int:
+        """The evaluations that a run is sure to get. A step takes at least one."""
+        return min(limit for limit in (self.steps, self.evaluations) if limit is not None)
 
     def spent(self, state: State) -> int:
         return state.evaluations if self.steps is None else state.step
@@ -84,7 +95,7 @@ def run_flow(
     snapshots = _Marks([*budget.marks(), *budget.log_spaced(frames)] if frames else [])
     rows: list[Row] = []
     particles: dict[int, Tensor] = {}
-    clock = _Clock(source.device)
+    clock, dtype = _Clock(source.device), _snapshot_dtype(instance.target)
 
     def record(state: State) -> None:
         with clock.stopped() as seconds:
@@ -103,10 +114,10 @@ def run_flow(
         if checkpoints.reached(budget.spent(state)):
             record(state)
         if snapshots.reached(budget.spent(state)):
-            particles[state.step] = state.x.detach().to(torch.float32, copy=True)
+            particles[state.step] = state.x.detach().to(dtype, copy=True)
 
     if state is not None:
-        particles[state.step] = state.x.detach().to(torch.float32, copy=True)
+        particles[state.step] = state.x.detach().to(dtype, copy=True)
         if not rows or rows[-1]["step"] != state.step:
             record(state)
     if run.status == "diverged":
@@ -121,7 +132,7 @@ def run_flow(
     arrays = {
         "steps": np.array(list(particles)),
         "particles": torch.stack(list(particles.values())).numpy(force=True),
-        "target": instance.target.points.float().numpy(force=True),
+        "target": instance.target.points.to(dtype).numpy(force=True),
     }
     return Output(rows, arrays)
 
@@ -133,6 +144,11 @@ def score_true_sample(instance: Instance, metrics: Sequence[str]) -> Output:
         return Output(_with_outcome([row], "skipped", "the target has no law to sample from"))
     row |= Metrics(metrics, instance)(instance.true_sample)
     return Output(_with_outcome([row], "finished"))
+
+
+def _snapshot_dtype(target: Target) -> torch.dtype:
+    rounding = float((target.points.float() - target.points).abs().max())
+    return torch.float32 if rounding <= _SNAPSHOT_RESOLUTION * target.spread else torch.float64
 
 
 def _without_state(step: int, evaluations: int, seconds: float) -> Row:

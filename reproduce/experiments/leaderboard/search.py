@@ -1,22 +1,18 @@
 """The settings that tuning tries for a method, and the file that records the ones it chose."""
 
-import itertools
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from kkl.errors import InputError
-from kkl.flows.optimisers import LBFGS
 from kkl.reproduce.cells import Spec
-from kkl.reproduce.config.parameters import has_parameter, with_parameters
+from kkl.reproduce.config.parameters import Setting, fit_schedules, settings_in
 from kkl.reproduce.engine.cache import digest
 
-Setting = dict[str, int | float | str | bool]
-
-_LBFGS_KEYS = {option.name for option in fields(LBFGS)}
+# A method's version is that of its config at this budget, so that no other budget changes it.
+_USUAL_BUDGET = 500
 
 
 @dataclass(frozen=True)
@@ -32,12 +28,9 @@ class Search:
 
     def settings(self, extent: float) -> list[Setting]:
         return [
-            {
-                name: self._scaled(name, value, extent)
-                for name, value in zip(grid, point, strict=True)
-            }
+            {name: self._scaled(name, value, extent) for name, value in setting.items()}
             for grid in self.grids
-            for point in itertools.product(*grid.values())
+            for setting in settings_in(grid)
         ]
 
     def _scaled(self, name: str, value: float | str, extent: float) -> float | str:
@@ -46,34 +39,34 @@ class Search:
         return float(f"{value * extent ** self.lengths[name]:.2g}")
 
 
-def accepts(method: Spec, name: str) -> bool:
-    """Whether `configure` can set `name`."""
-    of_optimiser = name == "step_size" or name in _LBFGS_KEYS
-    return has_parameter(method, name) or (of_optimiser and has_parameter(method, "optimiser"))
+@dataclass(frozen=True)
+class Tuned:
+    """A chosen setting, and the `problem_version` that it was chosen on, where that is recorded."""
+
+    setting: Setting
+    problem_version: str
 
 
-def configure(method: Spec, setting: Setting) -> Spec:
-    """`method` with these values. A `step_size` makes its optimiser a fixed step."""
-    options = {name: value for name, value in setting.items() if name in _LBFGS_KEYS}
-    optimiser = {}
-    if "step_size" in setting:
-        optimiser = {"optimiser": {"_target_": "kkl.FixedStep", "step_size": setting["step_size"]}}
-    elif options:
-        optimiser = {"optimiser": {"_target_": "kkl.LBFGS", **options}}
-    return with_parameters(method, {**setting, **optimiser})
-
-
-def version(method: Spec) -> str:
+def method_version(method: Spec) -> str:
     """A short hash of a method's config, so that a setting goes only to what it was tuned on."""
-    return "v" + digest(method)[:6]
+    return "v" + digest(fit_schedules(method, _USUAL_BUDGET))[:6]
 
 
-def read_tuned(path: Path) -> Mapping[tuple[str, str, str], Setting]:
-    """The settings in a tuned.csv, by problem, method and the method's `version`."""
+def problem_version(problem: Spec) -> str:
+    """The same for a problem. Its sizes do not count, as a trial runs it smaller."""
+    return "v" + digest({key: problem[key] for key in problem if key not in ("n", "m")})[:6]
+
+
+def read_tuned(path: Path) -> dict[tuple[str, str, str], Tuned]:
+    """The settings in a tuned.csv, by problem, method and `method_version`."""
     try:
-        table = pd.read_csv(path, dtype=str, keep_default_na=False)
-        lines = table[["problem", "method", "version", "setting"]].itertuples(index=False)
-        return {(*key,): dict(json.loads(text)) for *key, text in lines}
+        lines = pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("records")
+        return {
+            (line["problem"], line["method"], line["version"]): Tuned(
+                dict(json.loads(line["setting"])), line.get("problem_version", "")
+            )
+            for line in lines
+        }
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"tuned must be the tuned.csv of `kkl run experiment=tuning`, got {path}: {error}"

@@ -8,13 +8,14 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from kkl.errors import InputError, require_count, require_positive
+from kkl.errors import InputError, require_between, require_count, require_positive
 from kkl.kernel_kl.divergence import alpha_path
 from kkl.kernels import Gaussian
 from kkl.laws import Array, Law, Normal, random_covariance
-from kkl.reproduce.cells import Cell, Output, Spec
-from kkl.reproduce.config.parameters import has_parameter, with_parameters
+from kkl.reproduce.cells import MOST_CELLS, Cell, Output, Spec
+from kkl.reproduce.config.parameters import configure, parameters
 from kkl.reproduce.pairs import require_fractions
+from kkl.reproduce.problems.instances import MOST_POINTS
 from kkl.reproduce.seeds import generator
 from kkl.theory.population import population_kkl, population_path
 
@@ -45,13 +46,13 @@ class Concentration:
 
     def __post_init__(self) -> None:
         require_fractions("alphas", self.alphas)
-        require_count("seeds", self.seeds)
+        require_between("seeds", self.seeds, 1, MOST_CELLS)
         require_count("the number of sizes", len(self.sizes))
         for size in self.sizes:
-            require_count("a size", size)
+            require_between("a size", size, 1, MOST_POINTS)
         if self.bandwidth != "shrinking":
             require_positive("bandwidth", self.bandwidth)
-        if self.dimensions and not all(has_parameter(law, "dimension") for law in (self.p, self.q)):
+        if self.dimensions and not all("dimension" in parameters(law) for law in (self.p, self.q)):
             raise InputError(
                 f"dimensions needs laws that have a dimension key, got {list(self.dimensions)}"
             )
@@ -59,8 +60,8 @@ class Concentration:
     def cells(self) -> Iterator[Cell]:
         for change in [{"dimension": d} for d in dict.fromkeys(self.dimensions)] or [{}]:
             shared = {
-                "p": with_parameters(self.p, change),
-                "q": with_parameters(self.q, change),
+                "p": configure(self.p, change, "p"),
+                "q": configure(self.q, change, "q"),
                 "alphas": sorted(self.alphas),
                 "bandwidth": self.bandwidth,
             }

@@ -11,7 +11,8 @@ import pandas as pd
 import yaml
 
 from kkl.laws import Array
-from kkl.reproduce.config.composition import compose_experiment
+from kkl.reproduce.config.command import Command
+from kkl.reproduce.config.experiment import compose_experiment
 from kkl.reproduce.config.validation import validate
 from kkl.reproduce.store import Results
 
@@ -102,7 +103,7 @@ def judge(claim: Claim, rows: pd.DataFrame | None) -> dict[str, Any]:
 def _is_unchanged(results: Results) -> bool:
     """Whether it ran with our own settings. Not all that a user can override shows in the rows."""
     scale = "paper" if results.config.get("scale") == "paper" else "quick"
-    ours = compose_experiment(results.name, [f"scale={scale}"])
+    ours = compose_experiment(results.name, Command.parse([f"scale={scale}"]))[0]
     keys = results.config.keys() - {"device"}
     return all(key in ours and results.config[key] == ours[key] for key in keys)
 

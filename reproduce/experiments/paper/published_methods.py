@@ -3,17 +3,17 @@
 import sys
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import SimpleQueue
+from typing import Literal
 
 import scipy.optimize
 from torch import Tensor
 
-from kkl.errors import require_between
 from kkl.flows.method import Descent, State, Target, extent
 from kkl.flows.optimisers import FixedStep, Iterate, ValueAndGradient
 from kkl.kernel_kl.divergence import KKL
-from kkl.kernels import Gaussian
+from kkl.kernels import Gaussian, Kernel
 from kkl.laws import Array
 
 
@@ -72,15 +72,23 @@ class PublishedDescent:
     """Fixed-step descent of KKL with the authors' rules for any dimension d.
 
     With ρ² = E|x − y|² at the start, the bandwidth is ρ²/d, with no root taken, and the step is
-    ρ · n^(−1/(d+4)).
+    ρ · n^(−1/(d+4)). The kernel is Gaussian. Each of the three gives way to a value given here.
     """
 
     alpha: float
+    kernel: Kernel | None = None
+    bandwidth: float | Literal["median"] | None = None
+    step_size: float | None = None
 
     def __post_init__(self) -> None:
-        require_between("alpha", self.alpha, 0, 1)
+        self._descent(1.0, 1.0)  # checks the values given
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
         (n, d), spread = x.shape, extent(x, target)
-        divergence = KKL(self.alpha, Gaussian(spread**2 / d))
-        return Descent(divergence, FixedStep(spread * n ** (-1 / (d + 4))))(x, target, seed)
+        return self._descent(spread**2 / d, spread * n ** (-1 / (d + 4)))(x, target, seed)
+
+    def _descent(self, bandwidth: float | Literal["median"], step_size: float) -> Descent:
+        bandwidth = bandwidth if self.bandwidth is None else self.bandwidth
+        kernel = replace(self.kernel or Gaussian(), bandwidth=bandwidth)
+        step = FixedStep(step_size if self.step_size is None else self.step_size)
+        return Descent(KKL(self.alpha, kernel), step)

@@ -1,22 +1,19 @@
 """Where the flows end, in W₂ and in KKL_α, as the number of particles and α vary."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from kkl.errors import InputError
-from kkl.flows.method import Method
 from kkl.kernel_kl.divergence import alpha_path
 from kkl.kernels import Kernel
 from kkl.laws import Array
-from kkl.reproduce.cells import Cell, Output, Row, Spec
-from kkl.reproduce.config.parameters import with_parameters
-from kkl.reproduce.experiments.flows.experiment import FlowExperiment, compute_flow
-from kkl.reproduce.experiments.flows.runner import Budget, run_flow, score_true_sample
+from kkl.reproduce.cells import Output, Spec
+from kkl.reproduce.experiments.flows.experiment import FlowExperiment
 from kkl.reproduce.pairs import require_fractions
-from kkl.reproduce.problems.instances import Instance, Problem
+from kkl.reproduce.problems.instances import Instance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,15 +22,12 @@ class FlowScaling(FlowExperiment):
 
     A flow's own objective is measured to the points that it saw, and the baselines have none to
     compare. So each run has one row for each `score_alpha`: its last state, with `kkl` beside it.
-
-    `settings` gives, by problem and method, the parameters that differ between problems.
     """
 
     report: ClassVar[str] = "flow_scaling"
 
     score_alphas: tuple[float, ...]
     score_kernel: Spec
-    settings: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,54 +35,22 @@ class FlowScaling(FlowExperiment):
         if "w2" not in self.metrics:
             raise InputError(f"metrics must include w2, got {list(self.metrics)}")
 
-    def cells(self) -> Iterator[Cell]:
+    def addition(self) -> Spec:
         scoring = {"alphas": sorted(self.score_alphas), "kernel": self.score_kernel}
-        for name, problem in self.problems.items():
-            methods = {
-                method: with_parameters(spec, self.settings.get(name, {}).get(method, {}))
-                for method, spec in self.methods.items()
-            }
-            for cell in FlowExperiment.cells(
-                replace(self, problems={name: problem}, methods=methods)
-            ):
-                arguments = {key: value for key, value in cell.arguments.items() if key != "frames"}
-                compute = scored_flow if cell.compute is compute_flow else scored_true_sample
-                yield replace(cell, compute=compute, arguments=arguments | scoring)
+        return {"_target_": f"{__name__}.ScoreByKKL", **scoring}
 
 
-def scored_flow(
-    problem: Problem,
-    method: Method,
-    seed: int,
-    budget: dict[str, Any],
-    metrics: Sequence[str],
-    device: str,
-    alphas: Sequence[float],
-    kernel: Kernel,
-) -> Output:
-    instance = problem.draw(seed)
-    run = run_flow(method, instance, seed, Budget(**budget), metrics, frames=1, device=device)
-    last = run.rows[-1]
-    particles = run.arrays["particles"][-1] if last["status"] == "finished" else None
-    return _scored(last, particles, instance, alphas, kernel)
+@dataclass(frozen=True)
+class ScoreByKKL:
+    alphas: Sequence[float]
+    kernel: Kernel
 
-
-def scored_true_sample(
-    problem: Problem, seed: int, metrics: Sequence[str], alphas: Sequence[float], kernel: Kernel
-) -> Output:
-    instance = problem.draw(seed)
-    (row,) = score_true_sample(instance, metrics).rows
-    return _scored(row, instance.true_sample, instance, alphas, kernel)
-
-
-def _scored(
-    row: Row, points: Array | None, instance: Instance, alphas: Sequence[float], kernel: Kernel
-) -> Output:
-    reference = instance.reference
-    if points is None or reference is None:
-        values = np.full(len(alphas), np.inf if row["status"] == "diverged" else np.nan)
-    else:
-        x = points.astype(np.float64)
-        values = alpha_path(x, reference.points, alphas, kernel, y_weights=reference.weights)
-    scores = zip(alphas, map(float, values), strict=True)
-    return Output([row | {"score_alpha": alpha, "kkl": value} for alpha, value in scores])
+    def __call__(self, output: Output, instance: Instance, particles: Array | None) -> Output:
+        row, reference = output.rows[-1], instance.reference
+        if particles is None or reference is None:
+            values = np.full(len(self.alphas), np.inf if row["status"] == "diverged" else np.nan)
+        else:
+            y, weights = reference.points, reference.weights
+            values = alpha_path(particles, y, self.alphas, self.kernel, y_weights=weights)
+        scores = zip(self.alphas, map(float, values), strict=True)
+        return Output([row | {"score_alpha": alpha, "kkl": value} for alpha, value in scores])

@@ -9,7 +9,8 @@ import kkl
 from kkl.baselines import MMD
 from kkl.driver import Run
 from kkl.flows.annealing import LARGEST_RATIO, spacing
-from kkl.reproduce.config.composition import build, load_option
+from kkl.reproduce.config.composition import load_option
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.scoring.metrics import Metrics
 from kkl.reproduce.scoring.optimal_transport import wasserstein
 

@@ -4,7 +4,8 @@ import torch
 
 import kkl
 from kkl.baselines import MMD, SVGD, Energy, NoisyMMD
-from kkl.reproduce.config.composition import build, load_option
+from kkl.reproduce.config.composition import load_option
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.scoring.optimal_transport import wasserstein
 
 RNG = np.random.default_rng(0)

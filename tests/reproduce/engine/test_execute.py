@@ -2,24 +2,14 @@
 
 import json
 import platform
-import sys
 
 import joblib
 import pandas as pd
 import pytest
 import torch
-from workspace import Workspace
 
 from kkl.reproduce.cli import main
-from kkl.reproduce.engine.plan import plan
-
-
-@pytest.fixture
-def user(tmp_path, monkeypatch):
-    workspace = Workspace.create(tmp_path)
-    monkeypatch.chdir(workspace.path)
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    return workspace
+from kkl.reproduce.engine.plan import load_experiment
 
 
 def test_a_run_stores_rows_arrays_config_and_provenance(user, capsys):
@@ -78,7 +68,15 @@ def test_an_input_file_that_changes_during_the_run_fails_its_cells(user, capsys)
     assert "changed after the command began" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[::-1]])
+def flip_a_late_bit(content):
+    """In the zip file's directory, which its own checksums leave out."""
+    at = content.rindex(b"PK\x01\x02") + 46
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b"", lambda b: b[::-1], flip_a_late_bit]
+)
 def test_a_damaged_cell_is_computed_again(user, damage):
     user.run()
     rows = user.results().rows
@@ -158,14 +156,14 @@ def test_reproduce_gives_timed_cells_all_threads_and_repeats_nothing(user):
     assert torch.get_num_threads() == 1
 
 
-def test_the_device_reaches_the_cells(user):
-    assert {cell.call.arguments["device"] for cell in plan("toy", ["device=cuda"]).cells} == {
-        "cuda"
-    }
+def test_the_device_reaches_the_cells():
+    cells = load_experiment("three_rings", ["device=cuda", "true_sample=false"]).cells()
+    assert {cell.arguments["device"] for cell in cells} == {"cuda"}
 
 
 def test_another_kernel_keeps_a_numeric_bandwidth(user):
-    methods = plan("toy", ["kernel=periodic", "+method=third", "~method=without"]).config["methods"]
+    user.run("kernel=periodic", "+method=third", "~method=without")
+    methods = user.results().config["methods"]
     assert {name: method["kernel"] for name, method in methods.items()} == {
         "with_alpha": {"_target_": "kkl.Periodic", "bandwidth": 2},
         "third": {"_target_": "kkl.Periodic", "bandwidth": 1},
@@ -175,22 +173,30 @@ def test_another_kernel_keeps_a_numeric_bandwidth(user):
 @pytest.mark.parametrize(
     ("override", "expected"),
     [
-        ("alpha=abc", "alpha must be a number, got 'abc'"),
-        ("seeds=true", "seeds must be an integer, got True"),
+        ("alpha=abc", "alpha: Input should be a valid number, got 'abc'"),
+        ("seeds=true", "seeds: Input should be a valid integer, got True"),
         ("seeds=0", "at least one cell"),
         ("alhpa=1", "Did you mean 'alpha'?"),
         ("+alhpa=1", "Did you mean 'alpha'?"),
         ("methods.without.kernel.bandwith=1", "Did you mean 'methods.without.kernel.bandwidth'?"),
-        ("+methods.without.kernel.bandwith=1", "unexpected keyword argument 'bandwith'"),
+        ("+methods.without.kernel.bandwith=1", "Did you mean 'bandwidth'?"),
         ("methods.without.kernel.bandwidth=-1", "got -1"),
-        ("methods.without._target_=nowhere.Method", "No module named 'nowhere'"),
-        ("+methods.withuot.alpha=1", "methods.withuot must name"),
+        ("methods.without._target_=nowhere.Method", "unknown module 'nowhere'"),
+        ("methods.without._target_=toy_experimnet.Method", "Did you mean 'toy_experiment'?"),
+        ("methods.without.kernel._target_=kkl.Gausian", "Did you mean 'Gaussian'?"),
+        ("mehtod=third", "Did you mean 'method'?"),
+        ("~method=third", "unknown method 'third'"),
+        ("report=flwos", "Did you mean 'flows'?"),
+        ("hydra.lancher.n_jobs=1", "Did you mean 'hydra.launcher.KEY'?"),
+        ("--dryrun", "Did you mean '--dry-run'?"),
+        ("level=range(1,1000000000)", "a sweep must have 1 to 10,000 values"),
+        ("+methods.withuot.alpha=1", "Did you mean 'without'?"),
         ("method=kll", "third, with_alpha, without"),
         ("kernel=box", "gaussian"),
         ("experiment=tyo", "Did you mean 'toy'?"),
         ("scale=huge", "paper, quick"),
         ("hydra/launcher=ray", "submitit_slurm"),
-        ("device=tpu", "got 'tpu'"),
+        ("device=cdua", "Did you mean 'cuda'?"),
         ("device=cuda:99", "needs that GPU"),
         ("jobs=0", "got 0"),
         ("alpha=0.1,0.2", "Add -m"),
@@ -217,7 +223,26 @@ def test_a_file_with_one_of_our_names_is_not_ignored(user, capsys):
     assert "Rename your file" in capsys.readouterr().err
 
 
-def test_broken_yaml_is_named(user, capsys):
-    (user.path / "conf/method/third.yaml").write_text("kernel: {\n")
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"kernel: {\n",
+        "# méthode\na: 1\n".encode("latin-1"),
+        b"defaults: [third]\n",
+        b"- 1\n",
+        b"1\n",
+    ],
+)
+def test_broken_yaml_is_named(user, capsys, content):
+    (user.path / "conf/method/third.yaml").write_bytes(content)
     assert user.run("method=third") == 2
-    assert "third.yaml" in capsys.readouterr().err
+    (message,) = capsys.readouterr().err.splitlines()
+    assert "third" in message
+
+
+def test_a_syntax_error_in_a_late_import_is_named(user, capsys):
+    (user.path / "late.py").write_text("def (:\n")
+    with (user.path / "toy_experiment.py").open("a") as module:
+        module.write("\n\ndef later():\n    import late\n")
+    assert user.run() == 2
+    assert "late.py" in capsys.readouterr().err

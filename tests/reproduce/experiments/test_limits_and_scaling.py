@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import kkl
 from kkl.reproduce import cli, load_rows
-from kkl.reproduce.config.composition import build
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.engine.plan import load_experiment
 from kkl.reproduce.experiments.paper.concentration import random_normal, shrinking_bandwidth
 from kkl.reproduce.experiments.theory.kernel_limit import divergences

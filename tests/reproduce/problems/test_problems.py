@@ -5,7 +5,8 @@ import torch
 from kkl.errors import InputError
 from kkl.laws import Normal, Rings
 from kkl.reproduce.config.catalogue import options
-from kkl.reproduce.config.composition import build, load_option
+from kkl.reproduce.config.composition import load_option
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.experiments.density.experiment import DensityProblem
 from kkl.reproduce.problems.instances import Transport
 from kkl.reproduce.problems.shapes import Heart, Spiral

@@ -39,6 +39,7 @@ def _chosen(trials: pd.DataFrame) -> pd.DataFrame:
     unusable = np.isinf(trials["mean_w2"]).groupby([trials["problem"], trials["method"]])
     counted = trials.assign(tried=unusable.transform("size"), unusable=unusable.transform("sum"))
     columns = ["problem", "method", "setting", "mean_w2", "tried", "unusable", "version"]
+    columns += ["problem_version"] if "problem_version" in trials else []
     return counted.loc[counted["chosen"].eq(True), columns].rename(columns={"mean_w2": "W₂"})
 
 

@@ -9,12 +9,13 @@ from scipy.special import expit, roots_hermitenorm
 
 import kkl
 from kkl.reproduce.config import composition
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.engine import plan, worker
 
 
 @pytest.fixture(scope="module")
 def problem():
-    return composition.build(composition.load_option("problem", "logistic_posterior"))
+    return build(composition.load_option("problem", "logistic_posterior"))
 
 
 def test_the_posterior_agrees_with_gauss_hermite_quadrature(problem):
@@ -51,5 +52,5 @@ def test_cells_take_each_problems_settings_and_report_the_effective_size():
     assert cells["mixture_density"].labels["step_size"] != 0.123
     assert 100 < worker.compute(cells["mixture_density"]).rows[-1]["effective_sample_size"] < 2000
 
-    with pytest.raises(kkl.InputError, match=r"parameters of svgd, got \['step'\]"):
+    with pytest.raises(kkl.InputError, match=r"parameter of svgd: 'step'"):
         list(replace(experiment, tuned={"mixture_density": {"svgd": {"step": 1}}}).cells())

@@ -59,11 +59,83 @@ def test_no_parameter_overwrites_another_column():
         (["alpha=[]"], "alpha must not be empty"),
         (["dimension=3"], "dimension must be a parameter"),
         (["method=mmd", "alpha=0.1"], "alpha must be a parameter"),
-        (["+grids.mmd.bandwith=[1]"], "bandwith must be a parameter"),
+        (["+grids.mmd.bandwith=[1]"], "Did you mean 'bandwidth'"),
         (["+grids.mmd.bandwidth=[]"], "must not be empty"),
+        (["+grids.mdd.bandwidth=[1]"], "Did you mean 'mmd'"),
+        (["+grids={mdd:{bandwidth:[1]}}"], "Did you mean 'mmd'"),
+        (["+budgets.mdd.steps=5"], "Did you mean 'mmd'"),
+        (["+budgets.mmd.stpes=5"], "Did you mean 'steps'"),
+        (["+settings.three_rings.kkl.bandwith=9"], "Did you mean 'bandwidth'"),
+        (["+settings.three_ring.kkl.bandwidth=9"], "Did you mean 'three_rings'"),
+        (["method=kkl", "+grids.mmd.bandwidth=[1]"], "unknown method of this run"),
+        (["method=kkl", "methods.mmd.divergence.kernel.bandwidth=1"], "unknown method of this run"),
+        (["method=energy", "kernel=laplace"], "needs a method that has a kernel"),
+        (["methods.svgd.tempering_steps=900"], "within the budget of 500"),
+        (["seeds=10000000"], "seeds must be"),
+        (["seeds=200000"], "the number of cells"),
+        (["frames=1000000000000"], "frames must be"),
+        (["budget.evaluations=1000000000000"], "evaluations must be"),
         (["metrics=[w3]"], "a metric must be one of"),
     ],
 )
 def test_a_setting_that_would_do_nothing_is_refused(overrides, message):
     with pytest.raises(InputError, match=message):
         cells(*overrides)
+
+
+def labels_of(method, *overrides, name="three_rings"):
+    found = cells("seeds=1", *overrides, name=name)
+    return [cell.labels for cell in found if cell.labels["method"] == method]
+
+
+@pytest.mark.parametrize(
+    ("name", "method", "overrides", "column", "length"),
+    [
+        ("annealing", "mmd_annealed", ["budget.evaluations=100"], "method_evaluations", 100),
+        ("annealing", "mmd_annealed", ["budget.evaluations=900"], "method_evaluations", 900),
+        ("annealing", "mmd_annealed", ["budget.steps=20"], "method_evaluations", 20),
+        ("three_rings", "svgd", ["budget.evaluations=100"], "tempering_steps", 70),
+        ("three_rings", "svgd", ["+budgets.svgd.steps=10"], "tempering_steps", 7),
+        ("three_rings", "svgd", ["methods.svgd.tempering_steps=450"], "tempering_steps", 450),
+        ("three_rings", "mmd_noise", ["+method=mmd_noise", "budget.steps=10"], "noise_steps", 7),
+        ("gaussian_descent", "svgd", [], "tempering_steps", 0),
+    ],
+)
+def test_a_schedule_fits_its_budget(name, method, overrides, column, length):
+    assert {labels[column] for labels in labels_of(method, *overrides, name=name)} == {length}
+
+
+@pytest.mark.parametrize(
+    ("name", "override"),
+    [
+        ("flow_scaling", "methods.kkl.divergence.alpha=0.3"),
+        ("mixture_alphas", "+grids.kkl.alpha=[0.3]"),
+        ("mixture_alphas", "+settings.mixture.kkl.alpha=0.3"),
+        ("rings_as_published", "methods.kkl.divergence.alpha=0.3"),
+        ("rings_as_published", "alpha=0.3"),
+    ],
+)
+def test_what_the_command_sets_goes_before_the_files_grids_and_settings(name, override):
+    assert {labels["alpha"] for labels in labels_of("kkl", override, name=name)} == {0.3}
+
+
+def test_a_problems_own_size_goes_before_the_shared_one():
+    (labels,) = labels_of("energy", "problems.three_rings.n=33", name="annealing")
+    assert labels["n"] == 33
+
+
+def test_rows_name_the_values_that_an_override_replaced():
+    assert labels_of("mmd", "bandwidth=0.4")[0]["replaced"] == "bandwidth=0.2"
+    assert labels_of("mmd", "kernel=laplace")[0]["replaced"] == "kernel=Gaussian"
+    assert labels_of("mmd", "bandwidth=1", name="flow_scaling")[0]["replaced"] == "bandwidth=0.2"
+    assert "replaced" not in labels_of("kkl", "bandwidth=0.4")[0]  # its own value
+    assert "replaced" not in labels_of("svgd", "n=30", "budget.evaluations=9")[0]
+
+
+@pytest.mark.parametrize("override", ["kernel=laplace", "bandwidth=3.0", "step_size=0.01"])
+def test_the_published_descent_takes_the_shared_keys(override):
+    def objective(*overrides):
+        brief = ["dimension=2", "budget.steps=1", "metrics=[]", "method=kkl", *overrides]
+        return compute(cells(*brief, name="gaussian_descent")[0]).rows[-1]["objective"]
+
+    assert objective(override) != pytest.approx(objective(), rel=1e-3)

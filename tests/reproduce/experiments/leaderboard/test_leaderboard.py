@@ -68,13 +68,23 @@ def test_a_users_override_beats_the_tuned_setting_and_the_rows_say_so(override):
 
 
 @pytest.mark.parametrize(
+    ("override", "is_tuned"), [("problems.three_rings.radius=30", False), ("n=90", True)]
+)
+def test_a_setting_is_not_tuned_for_another_law(override, is_tuned):
+    experiment = load_experiment("leaderboard", ["problem=three_rings", "method=mmd", override])
+    assert next(experiment.cells()).labels["tuned"] == is_tuned
+
+
+@pytest.mark.parametrize(
     ("name", "override", "message"),
     [
         ("tuning", "seeds=[3]", "tuning seed .* got 3"),
         ("leaderboard", "seeds=[1000]", "kept for tuning, got 1000"),
         ("tuning", "settings=11", "may try 11 settings, got 12"),
-        ("tuning", "search.mmd.grids=[{alpha:[1]}]", "parameters of mmd, got alpha"),
+        ("tuning", "search.mmd.grids=[{alpha:[1]}]", "parameter of mmd: 'alpha'"),
         ("leaderboard", "+budgets={kkl:{steps:9}}", "one budget"),
+        ("leaderboard", "+thresholds.few_particle=1", "Did you mean 'few_particles'"),
+        ("tuning", "+search.mdd={grids:[{bandwidth:[1]}]}", "Did you mean 'mmd'"),
         ("leaderboard", "metrics=[w1]", "must include w2"),
         ("leaderboard", "tuned=missing.csv", "tuned must be .* missing.csv"),
     ],

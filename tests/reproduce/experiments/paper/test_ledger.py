@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kkl.reproduce.config.composition import compose_experiment
+from kkl.reproduce.config.command import Command
+from kkl.reproduce.config.experiment import compose_experiment
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.experiments.paper.ledger import Claim, judge, ledger
 from kkl.reproduce.experiments.paper.report.ledger import draw
@@ -63,7 +64,7 @@ def test_a_run_that_diverged_before_the_claims_step_still_counts():
 
 def stored_concentration():
     rows = runs(2.778 + np.tile([-0.049, 0.049], 10), n=1000, alpha=0.01)
-    config = compose_experiment("concentration_2d", ["scale=paper"])
+    config = compose_experiment("concentration_2d", Command.parse(["scale=paper"]))[0]
     return {"concentration_2d": Results("concentration_2d", rows, {}, config, {})}
 
 

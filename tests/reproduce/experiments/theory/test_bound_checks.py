@@ -11,7 +11,8 @@ from kkl.laws import Normal
 from kkl.reference_laws import Cosine, Finite
 from kkl.reproduce import cli, load_rows
 from kkl.reproduce.config.catalogue import options
-from kkl.reproduce.config.composition import build, load_option
+from kkl.reproduce.config.composition import load_option
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.experiments.theory.alpha_bound import check_pair, search
 from kkl.reproduce.experiments.theory.sample_bound import check_size, empirical
 from kkl.reproduce.pairs import Pair
