@@ -9,7 +9,7 @@ nobody can tell yet which will be asked for, so they are found on request.
 
 from collections.abc import Callable, Sequence
 from itertools import compress
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor
@@ -23,6 +23,7 @@ from kkl.errors import InputError
 Computation: TypeAlias = Callable[
     [Arguments, Sequence[bool]], tuple[Tensor, Sequence[Tensor | None]]
 ]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 SECOND_DERIVATIVE = (
     "a divergence can be differentiated only once, as its first derivative is analytic and has "
@@ -37,6 +38,7 @@ KERNEL_PARAMETERS = (
 def differentiable(compute: Computation, arguments: Arguments) -> Tensor:
     """The value, with a first derivative in every mode and an error for a second one."""
     value: Tensor
+    compute = _uncompiled(compute)
     if is_transformed(*arguments):
         value = _DerivativesOnRequest.apply(compute, *arguments)
         return value
@@ -59,6 +61,7 @@ def untracked(
     function: Callable[[Arguments], tuple[Tensor, ...]], arguments: Arguments
 ) -> tuple[Tensor, ...]:
     """`function` of plain tensors without history. `torch.vmap` hands it a batch."""
+    function = _uncompiled(function)
     if is_transformed():
         results: tuple[Tensor, ...] = _Untracked.apply(function, *arguments.detach())
         return results
@@ -66,9 +69,16 @@ def untracked(
 
 
 def constant(
-    function: Callable[[Cloud, Cloud], Tensor], arguments: Arguments, reason: str
+    function: Callable[[Cloud, Cloud], Tensor],
+    arguments: Arguments,
+    reason: str,
+    *settings: Tensor | None,
 ) -> Tensor:
-    """`function` of each pair, without history. A transform would read that as 0, so it raises."""
+    """`function` of each pair, without history.
+
+    A transform would read that as a derivative of 0. So one in the arguments, or in any other
+    `settings` of the function, raises `reason`.
+    """
 
     def of_each(plain: Arguments) -> tuple[Tensor]:
         x, y = checked_pair(*plain)
@@ -76,7 +86,8 @@ def constant(
             return (function(x, y),)
         return (torch.stack(list(map(function, x.unbind(), y.unbind()))),)
 
-    zero = refusal(reason, *arguments) if is_transformed(*arguments) else 0
+    inputs = (*arguments, *settings)
+    zero = refusal(reason, *inputs) if is_transformed(*inputs) else 0
     return untracked(of_each, arguments)[0] + zero
 
 
@@ -109,6 +120,11 @@ def existing(derivative: Tensor | None) -> Tensor:
             "the divergence has no derivative here. KKL has one in the points only for alpha > 0"
         )
     return derivative
+
+
+def _uncompiled(function: Function) -> Function:
+    """`torch.compile` cannot trace the NumPy in the solvers. A decorator would load the compiler."""
+    return torch.compiler.disable(function) if torch.compiler.is_compiling() else function
 
 
 def _scaled(scale: Tensor, derivative: Tensor) -> Tensor:

@@ -9,7 +9,9 @@ from typing import ClassVar, Literal, Self
 import torch
 from torch import Tensor
 
-from kkl.clouds import ArrayInput, as_pair, magnitude
+from kkl.arguments import Arguments, as_arguments
+from kkl.clouds import ArrayInput, checked_pair, magnitude
+from kkl.derivatives import untracked
 from kkl.errors import InputError, is_number
 from kkl.numerics import distances, median
 
@@ -32,8 +34,16 @@ def median_distance(
     It is the median distance between two distinct points of both clouds together. Weights only
     leave out the points of weight 0.
     """
-    pair = as_pair(x, y, x_weights, y_weights)
-    return _median_bandwidth(*(cloud.support().points for cloud in pair))
+
+    def of_pair(plain: Arguments) -> tuple[Tensor]:
+        if plain.x.ndim == 3:
+            raise InputError(
+                f"x must have shape (n, d) for one bandwidth, got {tuple(plain.x.shape)}"
+            )
+        source, target = (cloud.support().points for cloud in checked_pair(*plain))
+        return (source.new_tensor(_median_bandwidth(source, target)),)
+
+    return untracked(of_pair, as_arguments(x, y, x_weights, y_weights))[0].item()
 
 
 def _median_bandwidth(x: Tensor, y: Tensor) -> float:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -80,7 +81,9 @@ class PlainFunction(Divergence):
     @cached_property
     def _takes_weights(self) -> bool:
         function = getattr(self.function, "forward", self.function)  # of an nn.Module
-        return {"x_weights", "y_weights"} <= inspect.signature(function).parameters.keys()
+        with suppress(ValueError):  # A compiled function may have no signature.
+            return {"x_weights", "y_weights"} <= inspect.signature(function).parameters.keys()
+        return False
 
     @property
     def _name(self) -> str:

@@ -86,10 +86,13 @@ def alpha_path(
     shared = KKL(kernel=Gaussian() if kernel is None else kernel, tolerance=tolerance)
     listed = alphas.tolist() if isinstance(alphas, Tensor) else alphas
     checked = [float(replace(shared, alpha=alpha).alpha) for alpha in listed]
+    arguments = as_arguments(x, y, x_weights, y_weights)
     values = constant(
         lambda p, q: _path(shared.resolve_for(p, q), p, q, checked),
-        as_arguments(x, y, x_weights, y_weights),
-        "alpha_path has no derivatives. For those, call KKL at each alpha.",
+        arguments,
+        "alpha_path has no derivatives. For those in the clouds, call KKL at each alpha.",
+        alphas if isinstance(alphas, Tensor) else None,
+        shared.parameter_probe(arguments.x),
     )
     return like(values, x, y, x_weights, y_weights)
 

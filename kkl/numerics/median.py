@@ -72,11 +72,10 @@ def _pair_squares(points: Tensor) -> Tensor:
 def _middle_distance(squares: Tensor) -> float:
     pairs, entries = math.comb(len(squares), 2), squares.flatten()
     rank = len(entries) - pairs + (pairs - 1) // 2
-    if not squares.is_cpu or len(squares) <= _FEW_POINTS:
-        return math.sqrt(entries.kthvalue(rank + 1).values.item())
-    values = entries.numpy()
-    values.partition(rank)
-    return math.sqrt(values[rank])
+    if squares.is_cpu and len(squares) > _FEW_POINTS:
+        entries.numpy().partition(rank)  # in place
+        return entries[rank].sqrt().item()
+    return entries.kthvalue(rank + 1).values.sqrt().item()
 
 
 def _even_sample(points: Tensor) -> Tensor:

@@ -254,7 +254,12 @@ def test_alpha_path_takes_a_batch_and_no_derivative():
 
 @pytest.mark.parametrize("mode", ["jacfwd", "jacrev", "dual"])
 def test_what_has_no_derivative_says_so(mode):
-    for function in (lambda t: kkl.alpha_path(t, [0.0], [0.1]), lambda t: kkl.flow(t, [0.0]).x):
+    for function in (
+        lambda t: kkl.alpha_path(t, [0.0], [0.1]),
+        lambda t: kkl.alpha_path(X[0], Y[0], t),
+        lambda t: kkl.alpha_path(X[0], Y[0], [0.1], Learnt(t)),
+        lambda t: kkl.flow(t, [0.0]).x,
+    ):
         with pytest.raises(kkl.InputError, match="has no derivatives"):
             FIRST[mode](function, HALF)
 
@@ -266,3 +271,21 @@ def test_a_kernel_with_parameters_serves_the_other_methods():
         return flows, kkl.alpha_path(X[0], Y[0], [0.1], kernel)
 
     assert_close(results(LearntModule()), results(kkl.Gaussian(1.5)))
+
+
+def test_a_median_bandwidth_is_a_constant_under_a_transform():
+    def loss(x):
+        return kkl.KKL(kernel=kkl.Gaussian(kkl.median_distance(x, Y[0])))(x, Y[0])
+
+    assert_close(func.grad(loss)(X[0]), func.grad(kkl.KKL())(X[0], Y[0]))
+
+
+def test_a_function_without_a_signature_is_a_divergence():
+    assert kkl.as_divergence(torch.dist)([3.0], [1.0]) == 2
+
+
+def test_a_compiled_loss_calls_the_divergence_as_it_is():
+    def loss(x):
+        return kkl.KKL()(x.repeat(2, 1), Y[0])
+
+    assert_close(by_backward(torch.compile(loss, backend="eager"), X[0]), by_backward(loss, X[0]))
