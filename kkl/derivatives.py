@@ -9,30 +9,21 @@ nobody can tell yet which will be asked for, so they are found on request.
 
 from collections.abc import Callable, Sequence
 from itertools import compress
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor
-from torch.autograd.forward_ad import unpack_dual
 
 from kkl.arguments import Arguments
 from kkl.clouds import Cloud, checked_pair
 from kkl.errors import InputError
+from kkl.refusals import SECOND_DERIVATIVE, is_transformed, refusal
 
 #: The value, and its derivative in each argument that is marked as wanted.
 Computation: TypeAlias = Callable[
     [Arguments, Sequence[bool]], tuple[Tensor, Sequence[Tensor | None]]
 ]
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-SECOND_DERIVATIVE = (
-    "a divergence can be differentiated only once, as its first derivative is analytic and has "
-    "no graph. For a second derivative, take finite differences of the gradient."
-)
-KERNEL_PARAMETERS = (
-    "a divergence cannot be differentiated in, or mapped over, its kernel's own parameters. Detach "
-    "them, or apply them to the points: a bandwidth w is divergence(x / w, y / w)."
-)
 
 
 def differentiable(compute: Computation, arguments: Arguments) -> Tensor:
@@ -91,29 +82,6 @@ def constant(
     return untracked(of_each, arguments)[0] + zero
 
 
-def refusal(reason: str, *tensors: Tensor | None) -> Tensor:
-    """A zero to add to a result, so that differentiating it in these tensors raises `reason`."""
-    given = [each for each in tensors if each is not None]
-    if not (any(each.requires_grad for each in given) or is_transformed(*given)):
-        return given[0].new_zeros(())
-    zero: Tensor = _Refusal.apply(reason, *given)
-    return zero
-
-
-def parameter_refusal(probe: Tensor) -> Tensor:
-    """The `refusal` of every derivative in a kernel's parameters, and of mapping over them."""
-    zero: Tensor = _ParameterRefusal.apply(KERNEL_PARAMETERS, probe)
-    return zero
-
-
-def is_transformed(*tensors: Tensor | None) -> bool:
-    """Whether a `torch.func` transform is running, or one of the tensors has a tangent."""
-    # torch has no public test for the first. This is the one that `Function.apply` makes.
-    return torch._C._are_functorch_transforms_active() or any(
-        each is not None and unpack_dual(each).tangent is not None for each in tensors
-    )
-
-
 def existing(derivative: Tensor | None) -> Tensor:
     if derivative is None:
         raise InputError(
@@ -123,7 +91,7 @@ def existing(derivative: Tensor | None) -> Tensor:
 
 
 def _uncompiled(function: Function) -> Function:
-    """`torch.compile` cannot trace the NumPy in the solvers. A decorator would load the compiler."""
+    """`torch.compile` cannot trace the solvers' NumPy. A decorator would load the compiler."""
     return torch.compiler.disable(function) if torch.compiler.is_compiling() else function
 
 
@@ -232,31 +200,3 @@ def _as_batch(
         for part, dim in zip(parts, dims, strict=True)
     )
     return batch, shape
-
-
-class _Refusal(torch.autograd.Function):
-    @staticmethod
-    def forward(reason: str, *tensors: Tensor) -> Tensor:
-        return tensors[0].new_zeros((), dtype=torch.float64)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        ctx.reason = inputs[0]
-
-    @staticmethod
-    def backward(ctx: Any, *_: Tensor) -> NoReturn:
-        raise InputError(ctx.reason)
-
-    @staticmethod
-    def jvp(ctx: Any, *_: Tensor | None) -> NoReturn:
-        raise InputError(ctx.reason)
-
-    @staticmethod
-    def vmap(info: Any, dims: Any, reason: str, *tensors: Tensor) -> tuple[Tensor, None]:
-        return refusal(reason, *tensors), None
-
-
-class _ParameterRefusal(_Refusal):
-    @staticmethod
-    def vmap(info: Any, dims: Any, reason: str, *tensors: Tensor) -> NoReturn:
-        raise InputError(reason)

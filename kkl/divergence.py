@@ -14,17 +14,10 @@ from torch import Tensor
 
 from kkl.arguments import Arguments, as_arguments, like
 from kkl.clouds import ArrayInput, Cloud, checked_pair
-from kkl.derivatives import (
-    SECOND_DERIVATIVE,
-    Computation,
-    differentiable,
-    existing,
-    parameter_refusal,
-    refusal,
-    untracked,
-)
+from kkl.derivatives import Computation, differentiable, existing, untracked
 from kkl.errors import InputError
 from kkl.kernels import BUILT_IN, Kernel
+from kkl.refusals import SECOND_DERIVATIVE, parameter_refusal, refusal
 
 if TYPE_CHECKING:
     from kkl.objective import Objective

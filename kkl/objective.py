@@ -14,7 +14,7 @@ from kkl.clouds import (
     require_scale,
     shaped_points,
 )
-from kkl.derivatives import existing, is_transformed, untracked
+from kkl.derivatives import existing, untracked
 from kkl.divergence import (
     Divergence,
     Evaluation,
@@ -25,6 +25,7 @@ from kkl.divergence import (
     stacked,
 )
 from kkl.errors import InputError
+from kkl.refusals import is_transformed
 from kkl.tables import column_names, column_order
 
 

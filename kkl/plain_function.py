@@ -11,9 +11,10 @@ from torch import Tensor
 
 from kkl.arguments import Arguments
 from kkl.clouds import Cloud, checked_pair, normalised
-from kkl.derivatives import Computation, is_transformed, refusal, untracked
+from kkl.derivatives import Computation, untracked
 from kkl.divergence import Divergence, Evaluation, Wanted
 from kkl.errors import InputError, NotApplicable, is_callable_with
+from kkl.refusals import is_transformed, refusal
 
 
 def as_divergence(function: Divergence | Callable[..., Tensor]) -> Divergence:

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from kkl.arguments import like
 from kkl.clouds import ArrayInput, as_pair
-from kkl.derivatives import is_transformed
 from kkl.divergence import Divergence
 from kkl.driver import Run
 from kkl.errors import InputError, NotApplicable, require_count
@@ -22,6 +21,7 @@ from kkl.flows.optimisers import LBFGS, Optimiser
 from kkl.kernel_kl.divergence import KKL
 from kkl.kernels import Gaussian
 from kkl.numerics.memory import require_memory
+from kkl.refusals import is_transformed
 
 DEFAULT_STEPS = 500
 # The objective's values alone would fill 8 GB.

@@ -13,6 +13,7 @@ from torch.testing import assert_close
 
 import kkl
 from kkl.baselines import KALE, MMD, SVGD, DrMMD, Energy, NoisyMMD, Sinkhorn
+from kkl.divergence import Evaluation
 
 
 def mean_gap(x, y, x_weights, y_weights):
@@ -289,3 +290,15 @@ def test_a_compiled_loss_calls_the_divergence_as_it_is():
         return kkl.KKL()(x.repeat(2, 1), Y[0])
 
     assert_close(by_backward(torch.compile(loss, backend="eager"), X[0]), by_backward(loss, X[0]))
+
+
+def test_a_subclass_does_not_lose_the_gradient_in_its_own_parameter_in_silence():
+    scale = torch.nn.Parameter(HALF[0].clone())
+
+    class Scaled(kkl.Divergence):
+        def evaluate(self, x, y, wanted):
+            value, gradient, *_ = Energy().evaluate(x, y, wanted)
+            return Evaluation(scale * value, scale * gradient)
+
+    with pytest.raises(kkl.InputError, match="its own parameters"):
+        Scaled()(X[0].clone().requires_grad_(), Y[0]).backward()
