@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from kkl.errors import InputError, require_between, require_count, require_positive
@@ -21,11 +22,14 @@ from kkl.laws import (
     Rings,
     random_covariance,
 )
+from kkl.numerics.memory import require_memory
 from kkl.reproduce.seeds import generator
 
 REFERENCE_POINTS_PER_PARTICLE = 10
-LEAST_REFERENCE_POINTS = 1000
+LEAST_REFERENCE_POINTS, MOST_REFERENCE_POINTS = 1000, 10**6
 MOST_POINTS, MOST_DIMENSIONS = 10**8, 10**4
+# A run holds the source, the target and a true sample, each with a few working copies.
+_BYTES_PER_COORDINATE = 8 * 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +83,13 @@ class Transport:
 
     def draw(self, seed: int) -> Instance:
         m, rng = self.m or self.n, generator(seed, "target")
+        dimension = np.size(self.source.sample(1, generator(seed, "dimension")))
+        require_memory(
+            _BYTES_PER_COORDINATE * dimension * (self.n + m),
+            torch.device("cpu"),
+            f"a problem of {self.n:,} and {m:,} points",
+            "Use fewer points.",
+        )
         if self.weighted:
             given = _by_component(
                 self.target, _equal_counts(self.target, m), lambda law, k: law.sample(k, rng)
@@ -93,6 +104,7 @@ class Transport:
                 f"{target.points.shape[1]}, got shape {np.shape(source)}"
             )
         size = max(REFERENCE_POINTS_PER_PARTICLE * self.n, LEAST_REFERENCE_POINTS)
+        size = min(size, MOST_REFERENCE_POINTS)
         return Instance(
             source,
             Target(target.points, target.weights, _exact_score(self.target, target)),
