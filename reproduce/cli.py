@@ -86,6 +86,8 @@ def _dispatch(arguments: argparse.Namespace, overrides: list[str]) -> int:
     from kkl.reproduce.config.command import Command
     from kkl.reproduce.user_code import modules as user_modules
 
+    # POT imports KeOps where it is installed, whose warnings would land in our tables and JSON.
+    os.environ.setdefault("KEOPS_VERBOSE", "0")
     command = Command.parse(overrides, user_conf)
     if arguments.command != "run":
         command.require_no_sweep()
