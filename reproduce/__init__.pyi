@@ -1,6 +1,8 @@
 from .cells import Cell as Cell
 from .cells import Output as Output
 from .cells import Spec as Spec
+from .drawing.page import Page as Page
+from .drawing.panels import panels as panels
 from .experiments.density.experiment import DensityExperiment as DensityExperiment
 from .experiments.density.experiment import DensityProblem as DensityProblem
 from .experiments.flows.experiment import FlowExperiment as FlowExperiment

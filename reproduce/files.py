@@ -24,10 +24,8 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        try:
-            self._written: dict[str, list[str]] = dict(json.loads((path / RECORD).read_bytes()))
-        except (OSError, TypeError, ValueError):
-            self._written = {}
+        self._written = self._read_record()
+        self._adopted: dict[str, list[str]] = {}
 
     @property
     def names(self) -> list[str]:
@@ -38,7 +36,8 @@ class Folder:
         """Count these files as ours, as they are now."""
         for name in names:
             if Path(name).name == name and (self.path / name).is_file():
-                self._written[name] = [checksum((self.path / name).read_bytes())]
+                self._adopted[name] = [checksum((self.path / name).read_bytes())]
+        self._written = self._written | self._adopted
 
     def is_free(self, name: str) -> bool:
         """Whether writing `name` would lose nothing of the user's."""
@@ -69,10 +68,19 @@ class Folder:
                 (self.path / name).unlink(missing_ok=True)
             self._record(name, [])
 
+    def _read_record(self) -> dict[str, list[str]]:
+        try:
+            return dict(json.loads((self.path / RECORD).read_bytes()))
+        except (OSError, TypeError, ValueError):
+            return {}
+
     def _record(self, name: str, checksums: list[str]) -> None:
-        self._written = {
-            key: sums for key, sums in (self._written | {name: checksums}).items() if sums
-        }
+        # Another `Folder` of this path may have written meanwhile.
+        before = self._read_record()
+        merged = before | self._adopted | {name: list(dict.fromkeys(checksums))}
+        self._written, self._adopted = {key: sums for key, sums in merged.items() if sums}, {}
+        if self._written == before:
+            return
         lines = [
             f"{json.dumps(key)}: {json.dumps(sums)}" for key, sums in sorted(self._written.items())
         ]

@@ -7,18 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from kkl.reproduce.drawing.style import PAGE, column_label, method_style, plain, subplots
+from kkl.reproduce.drawing.panels import panels
+from kkl.reproduce.drawing.style import PAGE, column_label, method_style, plain
 
 
 def method_panels(titles: Sequence[str], methods: Sequence[str]) -> tuple[Figure, list[Axes]]:
     """One panel for each title. The k-th method's line is at height k, from the top."""
-    columns = min(3, len(titles))
-    aspect = (0.9 + 0.125 * len(methods)) * columns / PAGE
-    figure, grid = subplots(-(-len(titles) // columns), columns, PAGE, aspect, sharey=True)
-    panels = list(grid.flat)
-    for axes in panels[len(titles) :]:
-        axes.remove()
-    for axes, title in zip(panels, titles, strict=False):
+    aspect = (0.9 + 0.125 * len(methods)) * min(3, len(titles)) / PAGE
+    figure, grid = panels(len(titles), 3, PAGE, aspect, sharey=True)
+    for axes, title in zip(grid, titles, strict=True):
         axes.set(title=plain(title), xlabel=column_label("w2"), xscale="log")
         axes.set_yticks(range(len(methods)), [plain(label) for label in methods])
         axes.set_ylim(len(methods) - 0.4, -0.6)
@@ -26,7 +23,7 @@ def method_panels(titles: Sequence[str], methods: Sequence[str]) -> tuple[Figure
         axes.tick_params(axis="x", labelsize=6, labelrotation=45)
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_locator(NullLocator())
-    return figure, panels[: len(titles)]
+    return figure, grid
 
 
 def notes_sentence(rows: pd.DataFrame) -> str:

@@ -12,12 +12,14 @@ from PIL import Image
 
 from kkl.reproduce.drawing.escaping import escape_latex, escape_markdown
 from kkl.reproduce.drawing.tables import Table, csv_text
-from kkl.reproduce.files import write_atomically
+from kkl.reproduce.files import Folder
 from kkl.reproduce.store import ROWS
+from kkl.reproduce.terminal import say
 
 # Files that lie in the same folder and are not the page's.
 _RESERVED_FILES = {ROWS, "readme.md"}
 _SCREEN_DPI = 130
+_BESIDE = "kkl-"
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,24 @@ class Item:
 
 
 class Page:
-    """Writes into `folder`. Names may hold users' text: they are made safe and unique."""
+    """What a report `draw(results, page)` fills with figures, tables and text.
+
+    Their names may hold any text: they are made safe and unique. A file of the user's in `folder`
+    is never replaced.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder = Folder(folder)
         self.items: list[Item] = []
         self._part = ""
+
+    @property
+    def files(self) -> set[str]:
+        return {file for item in self.items for file in item.files}
+
+    def clear(self) -> None:
+        """Start again. The files stay."""
+        self.items, self._part = [], ""
 
     def begin_part(self, title: str) -> None:
         """Put `title` over what follows, and into its files' names."""
@@ -66,21 +80,37 @@ class Page:
         self.items.append(Item("table", caption, files, table, main))
 
     def animation(self, name: str, gif: bytes, caption: str) -> None:
+        """Write NAME.gif."""
         self.items.append(Item("animation", caption, self._write(name, {"gif": gif})))
 
     def text(self, paragraph: str) -> None:
+        """Add a paragraph to the index."""
         self.items.append(Item("text", paragraph))
 
     def _write(self, name: str, contents: dict[str, bytes]) -> list[str]:
-        taken = {file.casefold() for item in self.items for file in item.files} | _RESERVED_FILES
+        taken = {usual_name(file.casefold()) for file in self.files} | _RESERVED_FILES
         base = re.sub(r"[^\w.-]+", "_", f"{name} {self._part}").strip("._")[:100] or "unnamed"
         stem, copies = base, 1
-        while any(f"{stem}.{suffix}".casefold() in taken for suffix in contents):
+        while any(usual_name(f"{stem}.{suffix}".casefold()) in taken for suffix in contents):
             copies += 1
             stem = f"{base}_{copies}"
-        for suffix, content in contents.items():
-            write_atomically(self.folder / f"{stem}.{suffix}", content)
-        return [f"{stem}.{suffix}" for suffix in contents]
+        return [write_beside(self.folder, f"{stem}.{end}", data) for end, data in contents.items()]
+
+
+def write_beside(folder: Folder, name: str, content: bytes) -> str:
+    """Write `name`, or kkl-NAME if the user has a file of that name. Returns the name written."""
+    free = name
+    while not folder.is_free(free):
+        free = _BESIDE + free
+    folder.write(free, content)
+    if free != name:
+        say(f"{folder.path / name} is not as kkl wrote it, so ours is {free}.", error=True)
+    return free
+
+
+def usual_name(name: str) -> str:
+    """The name that `write_beside` was asked for."""
+    return re.sub(f"^({_BESIDE})+", "", name)
 
 
 def _png(figure: Figure) -> bytes:

@@ -12,6 +12,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from kkl.reproduce.drawing.panels import panels
 from kkl.reproduce.drawing.style import INK, PAGE, REFERENCE, TARGET, plain, subplots
 from kkl.reproduce.drawing.tables import format_number
 
@@ -99,16 +100,14 @@ class Scene:
         columns = 2 if count == 4 else min(count, 3)
         width = min(width, 3.5 * columns) if self.aspect < 0.6 else min(width, 2.8 * columns)
         inches, rows = width / columns, -(-count // columns)
-        figure, panels = subplots(rows, columns, width)
+        figure, grid = panels(count, columns, width)
         figure.set_figheight(rows * (self.aspect * (inches - 0.2) + 0.5) + 0.3)
         entries = []
-        for axes, trajectory in zip(panels.flat, self.trajectories, strict=False):
+        for axes, trajectory in zip(grid, self.trajectories, strict=True):
             entries.append((axes, self.prepare(axes, trajectory, inches), trajectory))
             title = plain(trajectory.label.replace(" (", "\n("))
             size = 8 if len(trajectory.label) < 14 * inches else 6.5
             axes.set_title(title, color=trajectory.colour, weight="bold", pad=12, fontsize=size)
-        for axes in panels.flat[count:]:
-            axes.remove()
         return figure, entries
 
 
@@ -123,10 +122,10 @@ def snapshot_figure(scene: Scene, steps: Sequence[int] | None = None) -> Figure:
     frames = [_panel_frames(scene, trajectory, steps) for trajectory in scene.trajectories]
     columns = max(map(len, frames))
     inches = (PAGE - 0.4) / max(columns, 3)
-    figure, panels = subplots(len(frames), columns, inches * columns + 0.4)
+    figure, grid = subplots(len(frames), columns, inches * columns + 0.4)
     figure.set_figheight(len(frames) * (scene.aspect * (inches - 0.14) + 0.42) + 0.3)
     figure.set_layout_engine("constrained", w_pad=0.06, wspace=0)
-    for row, trajectory, chosen in zip(panels, scene.trajectories, frames, strict=True):
+    for row, trajectory, chosen in zip(grid, scene.trajectories, frames, strict=True):
         # A run that ended early stays where it ended.
         for axes, frame in zip(row, chosen + chosen[-1:] * columns, strict=False):
             step, remark = scene.show(scene.prepare(axes, trajectory, inches), trajectory, frame)
@@ -138,7 +137,7 @@ def snapshot_figure(scene: Scene, steps: Sequence[int] | None = None) -> Figure:
         _name_row(row[0], trajectory)
     # The last row's counts need room above its ticks.
     if any(scene.outside(scene.trajectories[-1], frame) for frame in frames[-1]):
-        for axes in panels[-1]:
+        for axes in grid[-1]:
             axes.tick_params(axis="x", pad=9)
     return figure
 

@@ -9,14 +9,14 @@ from typing import Any
 import jinja2
 
 from kkl.reproduce.drawing.escaping import escape_markdown, one_line
-from kkl.reproduce.drawing.page import Item
+from kkl.reproduce.drawing.page import Item, usual_name, write_beside
 from kkl.reproduce.drawing.tables import format_number
-from kkl.reproduce.files import write_atomically
-from kkl.reproduce.terminal import say
+from kkl.reproduce.files import Folder
+from kkl.reproduce.store import ROWS
 
-_HTML, _MARKDOWN = "index.html", "README.md"
-# Only a file with this mark is overwritten: `out=.` must not cost a user their README.
-_MARK = "<!-- Written by `kkl report`. Changes here are lost. -->"
+INDEX_FILES = _HTML, _MARKDOWN = "index.html", "README.md"
+# Release 0.1.0 kept no record of its files, and put this line in its index.
+_UNRECORDED_MARK = "<!-- Written by `kkl report`. Changes here are lost. -->"
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class Section:
                 item.table.print(title, item.caption)
 
 
-def write_index(directory: Path, sections: Sequence[Section]) -> Path:
-    """Write index.html and README.md. Returns the path of the first."""
+def write_index(folder: Folder, sections: Sequence[Section]) -> list[str]:
+    """Write index.html and README.md. Returns the names that they got."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=jinja2.select_autoescape(["html.jinja"]),
@@ -71,20 +71,20 @@ def write_index(directory: Path, sections: Sequence[Section]) -> Path:
         trim_blocks=True,
     )
     environment.filters |= {"md": escape_markdown, "code": _code_span}
-    paths = [_free_path(directory / name) for name in (_HTML, _MARKDOWN)]
-    for name, path in zip((_HTML, _MARKDOWN), paths, strict=True):
-        template = environment.get_template(f"{name}.jinja")
-        text = template.render(sections=sections, mark=_MARK, html=paths[0].name)
-        write_atomically(path, text.encode())
-    return paths[0]
+    names: list[str] = []
+    for name in INDEX_FILES:
+        text = environment.get_template(f"{name}.jinja").render(sections=sections, written=names)
+        names.append(write_beside(folder, name, text.encode()))
+    return names
 
 
-def _free_path(path: Path) -> Path:
-    if not path.exists() or _MARK.encode() in path.read_bytes():
-        return path
-    other = _free_path(path.with_name(f"kkl-{path.name}"))
-    say(f"{path} is not ours to overwrite, so the report is in {other}.", error=True)
-    return other
+def adopt_unrecorded_index(folder: Folder) -> None:
+    """Count an index of release 0.1.0 as ours, with the tables beside it that it links to."""
+    for path in (path for name in INDEX_FILES for path in folder.path.glob(f"*{name}")):
+        text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+        if _UNRECORDED_MARK in text and usual_name(path.name) in INDEX_FILES:
+            linked = re.findall(r'(?:href="|\]\()(\w+\.(?:csv|md|tex))[")]', text)
+            folder.adopt({path.name, *linked} - {*folder.names, ROWS})
 
 
 def _code_span(text: str) -> str:

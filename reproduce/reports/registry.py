@@ -1,10 +1,8 @@
-"""The reports that stored results may name. A stored name never imports anything else."""
+"""The built-in reports: the only ones that stored results may run unasked."""
 
 import importlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
-
-from kkl.errors import InputError
 
 if TYPE_CHECKING:
     from kkl.reproduce.drawing.page import Page
@@ -34,6 +32,5 @@ REPORTS = {
 
 
 def find_report(name: str) -> Report:
-    if name not in REPORTS:
-        raise InputError(f"the report must be one of {', '.join(sorted(REPORTS))}, got {name!r}")
+    """One of `REPORTS`."""
     return cast(Report, importlib.import_module(f"kkl.reproduce.{REPORTS[name]}").draw)

@@ -1,17 +1,25 @@
 """One experiment's part of the report: drawn from its stored rows, and listed beside them."""
 
+import copy
+import shlex
+import traceback
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
 from kkl.reproduce import store
-from kkl.reproduce.drawing.page import Item, Page
+from kkl.reproduce.config.objects import locate
+from kkl.reproduce.drawing.page import Item, Page, usual_name, write_beside
 from kkl.reproduce.drawing.style import house_style
 from kkl.reproduce.experiments.flows.report.draw import draw_summary
 from kkl.reproduce.experiments.flows.report.series import Flows
-from kkl.reproduce.files import write_atomically
-from kkl.reproduce.reports.registry import find_report
+from kkl.reproduce.files import Folder
+from kkl.reproduce.reports import rows
+from kkl.reproduce.reports.index import INDEX_FILES, adopt_unrecorded_index
+from kkl.reproduce.reports.registry import REPORTS, Report, find_report
+from kkl.reproduce.terminal import say
 
 CONTENTS = "report.json"
 # A larger sweep of flows gets its table alone, since each point takes seconds to draw.
@@ -27,40 +35,80 @@ class _Contents:
 _CONTENTS = TypeAdapter(_Contents)
 
 
-def draw_section(folder: Path, results: store.Results) -> list[Item]:
-    """Write the figures and tables of `results`, and delete those of an earlier drawing."""
-    page = Page(folder)
-    with house_style():
-        items = _draw_points(results, page)
-    earlier = _read_contents(folder)
-    stale = _files(earlier.items if earlier else []) - _files(items) - {store.ROWS}
-    for path in folder.iterdir():
-        if path.name in stale:
-            path.unlink(missing_ok=True)
-    contents = _Contents(results.provenance["checksums"], items)
-    write_atomically(
-        folder / CONTENTS, _CONTENTS.dump_json(contents, exclude_defaults=True) + b"\n"
-    )
-    return items
+@dataclass(frozen=True)
+class Drawing:
+    """`error` says why the report failed. Its items are then the plain rows."""
+
+    items: list[Item]
+    error: str = ""
 
 
-def drawn_section(folder: Path, results: store.Results) -> list[Item] | None:
-    """The items in `folder`, if they were drawn from these very results."""
-    contents = _read_contents(folder)
-    is_current = contents and contents.checksums == results.provenance["checksums"]
-    return contents.items if contents and is_current else None
+def draw_section(
+    path: Path, results: store.Results, trusted: Collection[str] = (), keep_current: bool = False
+) -> Drawing:
+    """Write the figures and tables of `results`, and delete those of an earlier drawing.
+
+    With `keep_current`, a drawing of these very results stays as it is. So it does if their
+    report is neither built in nor `trusted`: stored results never import anything unasked.
+    """
+    page, name = Page(path), results.report
+    earlier = _read_contents(page.folder)
+    may_run = name in REPORTS or name in trusted
+    is_current = earlier.checksums == results.provenance["checksums"]
+    if not may_run and not (is_current and keep_current):
+        say(
+            f"{path} names the report {name}, which is not built in and was not run. If you "
+            f"trust it: kkl report {shlex.join([str(path.parent), f'--report={name}'])}",
+            error=True,
+        )
+    if is_current and (keep_current or not may_run):
+        return Drawing(earlier.items)
+
+    error = _run_report(results, page) if may_run else ""
+    stale = {file for item in earlier.items for file in item.files} | page.files
+    if error or not may_run:
+        page.clear()
+        page.text(f"The report {name} {'failed' if error else 'was not run'}. Here are the rows.")
+        rows.draw(results, page)
+    contents = _Contents(results.provenance["checksums"], page.items)
+    listing = _CONTENTS.dump_json(contents, exclude_defaults=True) + b"\n"
+    current = {*page.files, *store.FILES, write_beside(page.folder, CONTENTS, listing)}
+    # `kkl report` of this folder alone leaves an index in it.
+    adopt_unrecorded_index(page.folder)
+    stale |= {file for file in page.folder.names if usual_name(file) in (CONTENTS, *INDEX_FILES)}
+    page.folder.remove(stale - current)
+    return Drawing(page.items, error)
 
 
-def _draw_points(results: store.Results, page: Page) -> list[Item]:
+def _run_report(results: store.Results, page: Page) -> str:
+    """Fill `page`. Returns what went wrong, if anything."""
+    name = results.report
+    try:
+        draw = find_report(name) if name in REPORTS else locate(name)
+        with house_style():
+            # The ledger reads the same rows afterwards, whatever a report does to them.
+            _draw_points(draw, copy.deepcopy(results), page)
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        place = next((one for one in frames if Path(one.filename) != Path(__file__)), frames[-1])
+        return (
+            f"the report {name} failed on {results.name}, in {Path(place.filename).name} at line "
+            f"{place.lineno}: {type(error).__name__}: {error}. The rows are stored, and "
+            "`kkl report` draws them again."
+        )
+    return ""
+
+
+def _draw_points(draw: Report, results: store.Results, page: Page) -> None:
     """Each point of a sweep is drawn as if it had run alone, so that no report can pool two."""
-    draw, points = find_report(results.report), results.points()
+    points = results.points()
     is_sweep = len(points) > 1
     has_overview = is_sweep and results.report == "flows"
     if has_overview:
         draw_summary(Flows(results), page)
         if len(points) > _MOST_POINTS_DRAWN:
             page.text("For the figures of one point, run it alone: its cells are in the cache.")
-            return page.items
+            return
     for label, point in points.items():
         if is_sweep:
             page.begin_part(label)
@@ -69,16 +117,18 @@ def _draw_points(results: store.Results, page: Page) -> list[Item]:
         else:
             draw(point, page)
     if has_overview:
-        return [page.items[0], *(replace(item, main=False) for item in page.items[1:])]
-    return page.items
+        page.items[1:] = [replace(item, main=False) for item in page.items[1:]]
 
 
-def _read_contents(folder: Path) -> _Contents | None:
+def _read_contents(folder: Folder) -> _Contents:
+    """What was last drawn in `folder`. The files of a drawing without a record become ours."""
+    recorded = [name for name in folder.names if usual_name(name) == CONTENTS]
     try:
-        return _CONTENTS.validate_json((folder / CONTENTS).read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return None  # It is written again.
-
-
-def _files(items: list[Item]) -> set[str]:
-    return {file for item in items for file in item.files}
+        name = next(filter(folder.is_free, recorded), CONTENTS)
+        contents = _CONTENTS.validate_json((folder.path / name).read_bytes())
+    except (OSError, ValidationError):
+        return _Contents({}, [])
+    if not recorded:
+        listed = {file for item in contents.items for file in item.files}
+        folder.adopt({CONTENTS, *listed} - {*folder.names, *store.FILES})
+    return contents

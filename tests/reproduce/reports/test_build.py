@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from stored_flows import run, stored
 
-from kkl.errors import InputError
 from kkl.reproduce import store
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.reports.build import report
@@ -16,6 +15,7 @@ from kkl.reproduce.reports.documents import refresh_documents
 
 NAME = r"_<b>$\x$ & co"
 ALL_FAILED = stored(run("kkl", 0, None, "failed"))
+PLAIN = replace(ALL_FAILED, rows=pd.DataFrame({"cell": ["a"]}), provenance={"report": "rows"})
 
 
 def contents(folder):
@@ -68,20 +68,39 @@ def test_figures_of_earlier_results_go_and_other_files_stay(drawn, tmp_path):
     assert "Every cell failed" in (again / "index.html").read_text(encoding="utf-8")
 
 
-def test_a_users_readme_is_not_overwritten(tmp_path):
-    (tmp_path / "README.md").write_text("Mine")
-    store.save(ALL_FAILED, tmp_path)
-    report(tmp_path)
-    assert (tmp_path / "README.md").read_text() == "Mine"
-    assert (tmp_path / "kkl-README.md").exists()
-
-
-def test_a_stored_name_imports_nothing_and_stops_no_other_report(tmp_path):
-    store.save(replace(ALL_FAILED, name="bad", provenance={"report": "style"}), tmp_path)
-    store.save(ALL_FAILED, tmp_path)
-    with pytest.raises(InputError, match=r"must be one of .*flows.* got 'style'"):
+@pytest.mark.parametrize(
+    "name", ["README.md", "index.html", "toy/first_rows.csv", "toy/report.json"]
+)
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_users_file_stays_and_ours_goes_beside_it(name, is_edited, tmp_path, capsys):
+    store.save(PLAIN, tmp_path)
+    if is_edited:
         report(tmp_path)
-    assert 'id="toy"' in (tmp_path / "index.html").read_text(encoding="utf-8")
+    mine = tmp_path / name
+    ours = mine.with_name(f"kkl-{mine.name}")
+    mine.write_text("Mine")
+    for _ in range(2):
+        report(tmp_path)
+        assert mine.read_text() == "Mine"
+        assert list(tmp_path.rglob("kkl-*")) == [ours]
+        assert f"so ours is {ours.name}" in capsys.readouterr().err
+    mine.unlink()
+    report(tmp_path)
+    assert mine.exists()
+    assert not ours.exists()
+
+
+def test_the_ledger_goes_with_its_experiments_but_for_a_table_that_was_edited(tmp_path):
+    (tmp_path / "ledger.csv").write_text("Mine")
+    folder = store.save(replace(PLAIN, name="rings_seeds"), tmp_path)
+    store.save(PLAIN, tmp_path)
+    report(tmp_path)
+    assert "(kkl-ledger.csv)" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    (tmp_path / "verdicts.md").write_text("Edited")
+    shutil.rmtree(folder)
+    report(tmp_path)
+    left = {path.name for path in tmp_path.glob("[!.]*.*")}
+    assert left == {"README.md", "index.html", "ledger.csv", "verdicts.md"}
 
 
 def test_names_become_files_of_their_own_inside_the_folder(tmp_path):

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import NDArray
 
+from kkl.reproduce.drawing.panels import panels
 from kkl.reproduce.drawing.style import PAGE, column_label, legend_below, plain, step_axis, subplots
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Series, quartiles
@@ -25,8 +26,8 @@ def curve_figure(
     case: Case, metrics: Sequence[str], against: Sequence[str] = ("step", "seconds")
 ) -> Figure:
     """One row of panels for each metric, and one column for each measure of effort."""
-    figure, panels = subplots(len(metrics), len(against), PAGE, 0.6, sharex="col", sharey="row")
-    for row, metric in zip(panels, metrics, strict=True):
+    figure, grid = subplots(len(metrics), len(against), PAGE, 0.6, sharex="col", sharey="row")
+    for row, metric in zip(grid, metrics, strict=True):
         for axes, effort in zip(row, against, strict=True):
             draw_curves(axes, case, effort, metric)
             axes.label_outer()
@@ -34,15 +35,12 @@ def curve_figure(
     return figure
 
 
-def case_figure(cases: Sequence[Case], x: str, y: str, columns: int = 3) -> Figure:
+def case_figure(cases: Sequence[Case], x: str, y: str) -> Figure:
     """`y` against `x`, with one panel for each case."""
-    columns = min(columns, len(cases))
-    figure, panels = subplots(-(-len(cases) // columns), columns, PAGE, 0.85)
-    for axes, case in zip(panels.flat, cases, strict=False):
+    figure, grid = panels(len(cases), 3, PAGE)
+    for axes, case in zip(grid, cases, strict=True):
         draw_curves(axes, case, x, y)
         axes.set_title(plain(case.title))
-    for axes in panels.flat[len(cases) :]:
-        axes.remove()
     legend_below(figure)
     return figure
 

@@ -15,6 +15,8 @@ from kkl.reproduce.experiments.paper.ledger import (
 )
 from kkl.reproduce.store import Results
 
+TABLES = ("verdicts", "ledger", "ledger_notes")
+
 
 def draw(stored: Mapping[str, Results], page: Page) -> None:
     claims = ledger(stored)

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from kkl.reproduce.drawing.page import Page
-from kkl.reproduce.drawing.style import PAGE, SOLID, legend_below, ordered_colours, subplots
+from kkl.reproduce.drawing.panels import panels
+from kkl.reproduce.drawing.style import PAGE, SOLID, legend_below, ordered_colours
 from kkl.reproduce.experiments.flows.report import curves
 from kkl.reproduce.experiments.flows.report import draw as generic
 from kkl.reproduce.experiments.flows.report.series import Flows
@@ -21,8 +22,8 @@ def draw(results: Results, page: Page) -> None:
             replace(one, style=replace(one.style, colour=colours[one.style.label], dashes=SOLID))
             for one in alphas
         ]
-        figure, panels = subplots(1, len(metrics), PAGE, 0.7)
-        for axes, metric in zip(panels.flat, metrics, strict=True):
+        figure, grid = panels(len(metrics), width=PAGE, aspect=0.7)
+        for axes, metric in zip(grid, metrics, strict=True):
             curves.draw_curves(axes, replace(case, series=shaded), "step", metric)
         legend_below(figure)
         caption = f"KKL for each α on {case.title}. The paper plots the fitted W₁ and calls it W₂."

@@ -6,8 +6,9 @@ import numpy as np
 
 from kkl.reproduce.drawing.animation import animate
 from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.drawing.panels import panels
 from kkl.reproduce.drawing.snapshots import snapshot_figure
-from kkl.reproduce.drawing.style import PAGE, legend_below, subplots
+from kkl.reproduce.drawing.style import PAGE, legend_below
 from kkl.reproduce.experiments.flows.report import draw as generic
 from kkl.reproduce.experiments.flows.report.curves import draw_curves
 from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows, Series
@@ -74,8 +75,8 @@ def _draw_curves(flows: Flows, case: Case, page: Page, name: str) -> None:
         for one in case.series
         if one.method != FLOOR
     ]
-    figure, panels = subplots(1, len(metrics), PAGE, 0.7)
-    for axes, metric in zip(panels.flat, metrics, strict=True):
+    figure, grid = panels(len(metrics), width=PAGE, aspect=0.7)
+    for axes, metric in zip(grid, metrics, strict=True):
         draw_curves(axes, replace(case, series=in_t), "step", metric)
         axes.set_xlabel("T")
     legend_below(figure)
