@@ -30,7 +30,10 @@ from .objective import Objective as Objective
 from .plain_function import as_divergence as as_divergence
 from .theory.bounds import alpha_bound as alpha_bound
 from .theory.bounds import sample_bound as sample_bound
+from .theory.bounds import sharp_alpha_bound as sharp_alpha_bound
 from .theory.density_ratio import density_ratio_mu as density_ratio_mu
+from .theory.error_law import sample_error_law as sample_error_law
+from .theory.population import chi_squared as chi_squared
 from .theory.population import cross_term as cross_term
 from .theory.population import population_kkl as population_kkl
 from .theory.population import population_path as population_path

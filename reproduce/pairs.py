@@ -6,14 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from kkl.errors import InputError
+from kkl.errors import InputError, require_count
 from kkl.kernels import Kernel
 from kkl.laws import Law
 from kkl.reference_laws import Finite, Mixture
-from kkl.theory.population import numeric_bandwidth
-from kkl.theory.quadrature import common_domain
-
-UNBOUNDED_RATIO = "dp/dq is not known to be bounded"
+from kkl.theory.population import require_integrable
+from kkl.theory.quadrature import finite_nodes
 
 
 @dataclass(frozen=True)
@@ -23,8 +21,7 @@ class Pair:
     kernel: Kernel
 
     def __post_init__(self) -> None:
-        common_domain(self.p, self.q)
-        numeric_bandwidth(self.kernel)
+        require_integrable(self.p, self.q, self.kernel)
 
     def blended(self, blend: float) -> Self:
         """The pair with blend · p + (1 − blend) · q for p, which draws 1/μ towards 1."""
@@ -35,6 +32,28 @@ class Pair:
             weights = np.r_[blend * p.probabilities, (1 - blend) * q.probabilities]
             return replace(self, p=Finite(np.vstack([p.support, q.support]), weights))
         return replace(self, p=Mixture([blend, 1 - blend], [p, q]))
+
+    @property
+    def can_be_thinned(self) -> bool:
+        return isinstance(self.p, Finite) and not finite_nodes(self.p, self.q).equal
+
+    def thinned(self, thinning: float) -> Self:
+        """A finite pair with q's weights times `thinning` where p's are larger, and normalised.
+
+        That takes μ down by about the same factor. p stays, and so does c.
+        """
+        if thinning == 1:
+            return self
+        nodes = finite_nodes(self.p, self.q)
+        weights = np.where(nodes.p > nodes.q, thinning, 1) * nodes.q
+        return replace(self, q=Finite(nodes.points, weights))
+
+
+def require_effort(name: str, value: int, least: int, most: int) -> None:
+    """`value` must be a whole number from `least` to `most`."""
+    require_count(name, value, least)
+    if value > most:
+        raise InputError(f"{name} must be at most {most:,}, got {value:,}")
 
 
 def require_fractions(name: str, values: Collection[float], one_allowed: bool = False) -> None:

@@ -1,4 +1,4 @@
-# The paper's bound on |KKL_α − KKL|, checked against exact population values.
+# The paper's bound on |KKL_α − KKL|, or your own, checked against exact population values.
 defaults:
   - /pair@pairs.mixture: mixture
   - /pair@pairs.rings: rings
@@ -13,4 +13,5 @@ blends: ${scaled:[1.0],[1.0,0.5,0.2,0.05]}
 searches: ${scaled:1,5}
 draws: ${scaled:200,1000}
 refinements: ${scaled:300,2000}
+bound: kkl.alpha_bound
 bound_factor: 1.0

@@ -1,77 +1,104 @@
-"""The two bounds of Chazal, Korba and Bach (2024), as plain functions of their ingredients.
+"""The two bounds of Chazal, Korba and Bach (2024) and ours, as functions of their ingredients.
 
-Both assume dp/dq ≤ 1/μ. `kkl.theory.density_ratio` finds μ, and `kkl.theory.population` finds c and
-Tr Σ_p log Σ_q. docs/bounds.md says which parts of our reading are unconfirmed.
+The paper's assume dp/dq ≤ 1/μ. `kkl.theory.density_ratio` finds μ, and `kkl.theory.population`
+the other ingredients. docs/bounds.md has our proofs, and says which parts of our reading of the
+paper are unconfirmed.
 """
 
 import math
+from collections.abc import Callable
 
-from scipy.optimize import brentq
+from scipy.optimize import bisect
 
-from kkl.errors import InputError, is_number, require_between, require_count
+from kkl.errors import InputError, NotApplicable, is_number, require_between
 
-LARGEST_SAMPLE_ALPHA = 0.5
+MOST_DIGITS = 50  # of an informative size
 
 
 def alpha_bound(alpha: float, mu: float, cross_term: float) -> float:
-    """The bound on |KKL_α(p‖q) − KKL(p‖q)|, for 0 ≤ α < 1 and `cross_term` = Tr Σ_p log Σ_q:
+    """The paper's bound on |KKL_α(p‖q) − KKL(p‖q)|:
 
     [ α (1 + 1/μ) + α² (1 + 1/μ²)/(1 − α) ] · |Tr Σ_p log Σ_q|
+
+    Args:
+        alpha: in [0, 1).
+        mu: in (0, 1], with dp/dq ≤ 1/μ.
+        cross_term: Tr Σ_p log Σ_q.
     """
     if not (is_number(alpha) and 0 <= alpha < 1):
         raise InputError(f"alpha must be a number in [0, 1), got {alpha!r}")
-    _require_fraction("mu", mu, 1)
+    _require_fraction("mu", mu)
     if not is_number(cross_term):
         raise InputError(f"cross_term must be a finite number, got {cross_term!r}")
     relative = alpha / mu
     return (alpha + relative + (alpha**2 + relative * relative) / (1 - alpha)) * abs(cross_term)
 
 
-def sample_bound(n: int, m: int, alpha: float, mu: float, c: float) -> float:
-    """The bound on E|KKL_α(p̂‖q̂) − KKL_α(p‖q)| for n draws from p and m from q, 0 < α ≤ ½:
+def sharp_alpha_bound(alpha: float, mu: float, chi_squared: float) -> float:
+    """Our bound on KKL(p‖q) − KKL_α(p‖q), not the paper's: min(α χ², log(1 + α (1/μ − 1))).
 
-    35 (2√c + log n)/(α μ √N) + [ 1 + 1/μ + c (24 log n)² (1 + n/N)/(α μ²) ]/N,  N = min(n, m)
+    Args:
+        alpha: in [0, 1].
+        mu: in [0, 1], with dp/dq ≤ 1/μ. 0 says that no such bound is known.
+        chi_squared: the value of `kkl.chi_squared`. It may be infinite.
+
+    >>> sharp_alpha_bound(0.01, mu=0.5, chi_squared=0.25)
+    0.0025
+    """
+    require_between("alpha", alpha, 0, 1)
+    require_between("mu", mu, 0, 1)
+    if chi_squared != math.inf:
+        require_between("chi_squared", chi_squared, 0)
+    if alpha == 0:
+        return 0.0
+    return min(alpha * chi_squared, math.log1p(alpha * (1 - mu) / mu) if mu > 0 else math.inf)
+
+
+def sample_bound(n: float, m: float, alpha: float, mu: float, c: float) -> float:
+    """The paper's bound on E|KKL_α(p̂‖q̂) − KKL_α(p‖q)|, with N = min(n, m):
+
+    35 (2√c + log n)/(α μ √N) + [ 1 + 1/μ + c (24 log n)² (1 + n/N)/(α μ²) ]/N
 
     The bracketing, the condition on α and the definition of c are unconfirmed.
+
+    Args:
+        n, m: the numbers of independent draws from p and from q.
+        alpha: in (0, ½]. Above ½ the bound raises `NotApplicable`.
+        mu: in (0, 1], with dp/dq ≤ 1/μ.
+        c: the value of `kkl.spectral_constant`, which must be finite.
     """
-    require_count("n", n)
-    require_count("m", m)
-    _require_sample_assumptions(alpha, mu, c)
-    return _sample_bound(n, m, alpha, mu, c)
-
-
-def largest_sample_error(alpha: float, value: float) -> float:
-    """The furthest that any estimate, which lies in [0, log(1/α)], can be from KKL_α = `value`."""
-    _require_fraction("alpha", alpha, 1)
-    return max(value, -math.log(alpha) - value)
-
-
-def informative_size(alpha: float, mu: float, c: float, value: float, m_over_n: float = 1) -> float:
-    """The n from which `sample_bound` lies below `largest_sample_error`; infinite past 10³⁰⁰."""
-    _require_sample_assumptions(alpha, mu, c)
-    largest = largest_sample_error(alpha, value)
-
-    def excess(digits: float) -> float:
-        n = 10**digits
-        return _sample_bound(n, m_over_n * n, alpha, mu, c) - largest
-
-    # The bound falls from n = 10 on, and there it is far above log(1/α), so one root lies between.
-    return 10 ** float(brentq(excess, 1, 300)) if excess(300) < 0 else math.inf
-
-
-def _sample_bound(n: float, m: float, alpha: float, mu: float, c: float) -> float:
+    require_between("n", n, 1)
+    require_between("m", m, 1)
+    _require_fraction("alpha", alpha)
+    _require_fraction("mu", mu)
+    require_between("c", c, 0)
+    if alpha > 0.5:
+        raise NotApplicable(f"alpha must be at most ½, got {alpha!r}")
     smaller, log_n = min(n, m), math.log(n)
     slow = 35 * (2 * math.sqrt(c) + log_n) / alpha / mu
     fast = 1 + 1 / mu + c * (24 * log_n) ** 2 * (1 + n / smaller) / alpha / mu / mu
     return slow / math.sqrt(smaller) + fast / smaller
 
 
-def _require_sample_assumptions(alpha: float, mu: float, c: float) -> None:
-    _require_fraction("alpha", alpha, LARGEST_SAMPLE_ALPHA)
-    _require_fraction("mu", mu, 1)
-    require_between("c", c, 0)
+def largest_sample_error(alpha: float, value: float) -> float:
+    """The furthest that any estimate, which lies in [0, log(1/α)], can be from KKL_α = `value`."""
+    _require_fraction("alpha", alpha)
+    return max(value, -math.log(alpha) - value)
 
 
-def _require_fraction(name: str, value: float, most: float) -> None:
-    if not (is_number(value) and 0 < value <= most):
-        raise InputError(f"{name} must be a number in (0, {most:g}], got {value!r}")
+def informative_size(bound_at: Callable[[float], float], largest: float, least: float) -> float:
+    """The n ≥ `least` from which `bound_at(n)` stays below `largest`; infinite past 10⁵⁰."""
+
+    def side(digits: float) -> int:
+        return -1 if bound_at(least * 10.0**digits) < largest else 1
+
+    # From the top, as a bound with log n in it may also be small at the smallest n.
+    last = next((digits for digits in range(MOST_DIGITS, -1, -1) if side(digits) > 0), None)
+    if last is None:
+        return least
+    return math.inf if last == MOST_DIGITS else least * 10 ** float(bisect(side, last, last + 1))
+
+
+def _require_fraction(name: str, value: float) -> None:
+    if not (is_number(value) and 0 < value <= 1):
+        raise InputError(f"{name} must be a number in (0, 1], got {value!r}")

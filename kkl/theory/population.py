@@ -6,13 +6,14 @@ until two rules agree. Two normal laws under the Gaussian kernel have a closed f
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from kkl.errors import InputError, require_between, require_positive
 from kkl.kernels import Gaussian, Kernel, RadialKernel
 from kkl.laws import Law, Normal
-from kkl.theory.covariance_pair import ROUNDING, CovariancePair, Estimate
+from kkl.theory.covariance_pair import ROUNDING, CovariancePair, Estimate, require_room
 from kkl.theory.quadrature import MOST_NODES, REFINEMENT, Domain, common_domain, finite_nodes, rules
 from kkl.theory.two_gaussians import gaussian_cross_term
 
@@ -43,7 +44,7 @@ def population_path(
         difference = cross_term(p, p, kernel) - cross
         known[0] = Estimate(max(difference.value, 0.0), difference.error)
     if rest := [alpha for alpha in alphas if alpha not in known]:
-        values = _refined(p, q, kernel, tolerance, lambda pair: [*map(pair.divergence, rest)])
+        _, values = refined(p, q, kernel, tolerance, lambda pair: [*map(pair.divergence, rest)])
         known.update(zip(rest, values, strict=True))
     return [known[alpha] for alpha in alphas]
 
@@ -51,7 +52,21 @@ def population_path(
 def cross_term(p: Law, q: Law, kernel: Kernel, tolerance: float = TOLERANCE) -> Estimate:
     """Tr Σ_p log Σ_q, the factor in the bound in α. It is at most 0."""
     closed = _closed_cross_term(p, q, kernel)
-    return closed or _refined(p, q, kernel, tolerance, lambda pair: [pair.cross_term()])[0]
+    return closed or _one(p, q, kernel, tolerance, CovariancePair.cross_term)
+
+
+def chi_squared(p: Law, q: Law, kernel: Kernel, tolerance: float = TOLERANCE) -> Estimate:
+    """χ², minus the slope of KKL_α(p‖q) at α = 0: the factor in `sharp_alpha_bound`.
+
+    It is at most the χ² divergence of the densities, and so at most 1/μ − 1. Its `error` grows
+    like 1/μ², and says nothing once 1/μ passes about 10⁶.
+
+    Args:
+        p, q: two laws on one domain.
+        kernel: with a numeric bandwidth.
+        tolerance: the change between two quadrature rules at which refinement stops.
+    """
+    return _one(p, q, kernel, tolerance, CovariancePair.chi_squared)
 
 
 def spectral_constant(p: Law, q: Law, kernel: Kernel, tolerance: float = 0.01) -> Estimate:
@@ -64,21 +79,31 @@ def spectral_constant(p: Law, q: Law, kernel: Kernel, tolerance: float = 0.01) -
         if not isinstance(kernel, RadialKernel):
             raise InputError(f"c on ℝᵈ needs a kernel that decays with distance, got {kernel!r}")
         return Estimate(math.inf, 0.0)
-    return _refined(p, q, kernel, tolerance, lambda pair: [pair.spectral_constant()])[0]
+    return _one(p, q, kernel, tolerance, CovariancePair.spectral_constant)
 
 
-def _refined(
+def require_integrable(p: Law, q: Law, kernel: Kernel) -> None:
+    """Refuse laws whose population values are out of reach, without computing any."""
+    bandwidth = numeric_bandwidth(kernel)
+    if common_domain(p, q) is Domain.FINITE:
+        require_room(len(finite_nodes(p, q).points))
+    elif len(list(islice(rules(p, q, bandwidth), 2))) < 2:  # an error estimate takes two rules
+        raise _too_many_nodes(p, bandwidth)
+
+
+def refined(
     p: Law,
     q: Law,
     kernel: Kernel,
     tolerance: float,
     measure: Callable[[CovariancePair], list[Estimate]],
-) -> list[Estimate]:
-    """`measure` on the finest rule needed, with the quadrature error added to its errors."""
+) -> tuple[CovariancePair, list[Estimate]]:
+    """The finest rule needed, and `measure` on it with the quadrature error added to its errors."""
     require_positive("tolerance", tolerance)
     bandwidth = numeric_bandwidth(kernel)
     if common_domain(p, q) is Domain.FINITE:
-        return measure(CovariancePair(finite_nodes(p, q), kernel))
+        pair = CovariancePair(finite_nodes(p, q), kernel)
+        return pair, measure(pair)
     coarse: list[Estimate] = []
     best: list[Estimate] = []
     for nodes in rules(p, q, bandwidth):
@@ -96,16 +121,28 @@ def _refined(
                 break
         coarse = fine
     if not best:
-        raise InputError(
-            f"quadrature may use {MOST_NODES} nodes, and these laws need more (d = {p.dimension}, "
-            f"bandwidth {bandwidth:g}): use one or two dimensions, wider components, a wider "
-            "kernel, or on_grid"
-        )
-    return best
+        raise _too_many_nodes(p, bandwidth)
+    return pair, best
+
+
+def _one(
+    p: Law, q: Law, kernel: Kernel, tolerance: float, measure: Callable[[CovariancePair], Estimate]
+) -> Estimate:
+    _, (estimate,) = refined(p, q, kernel, tolerance, lambda pair: [measure(pair)])
+    return estimate
+
+
+def _too_many_nodes(p: Law, bandwidth: float) -> InputError:
+    return InputError(
+        f"quadrature may use {MOST_NODES} nodes, and these laws need more (d = {p.dimension}, "
+        f"bandwidth {bandwidth:g}): use one or two dimensions, wider components, a wider "
+        "kernel, or on_grid"
+    )
 
 
 def _change(coarse: Estimate, fine: Estimate) -> float:
-    return 0.0 if coarse.value == fine.value else abs(coarse.value - fine.value)  # ∞ − ∞ is NaN
+    same = np.array_equal(coarse.value, fine.value, equal_nan=True)  # ∞ − ∞ is NaN
+    return 0.0 if same else abs(coarse.value - fine.value)
 
 
 def _closed_cross_term(p: Law, q: Law, kernel: Kernel) -> Estimate | None:

@@ -36,6 +36,11 @@ class Nodes:
     p: Array
     q: Array
 
+    @property
+    def equal(self) -> bool:
+        """Whether p and q are one law, but for the rounding of their weights."""
+        return np.allclose(self.p, self.q, rtol=1e-12, atol=0)
+
 
 def common_domain(p: Law, q: Law) -> Domain:
     """Where both laws live. Laws that cannot share nodes are refused."""

@@ -11,14 +11,18 @@ from kkl.reproduce.drawing.style import (
     REFERENCE,
     legend_below,
     ordered_colours,
-    plain,
     subplots,
 )
+from kkl.reproduce.experiments.theory.alpha_bound import SMALL_ALPHA
 from kkl.reproduce.experiments.theory.report.bound_checks import (
     MEANINGS,
+    bound_title,
     count_verdicts,
+    pair_colours,
+    pair_label,
     pair_panels,
     state_verdicts,
+    with_columns,
 )
 from kkl.reproduce.store import Results
 
@@ -27,30 +31,31 @@ def draw(results: Results, page: Page) -> None:
     rows = finished_rows(results, "verdict", page)
     if rows.empty:
         return
-    rows = rows.reindex(columns=list(dict.fromkeys([*rows, "stage", "blend"])))
+    rows = with_columns(rows, "stage", "blend", "chi_squared", "chi_squared_error", "sharp_bound")
     pairs, found = rows[rows["stage"].isna()], rows[rows["stage"].notna()]
     state_verdicts(rows, page)
     if len(pairs):
         page.figure(
             "error",
             _error_figure(pairs),
-            "The regularisation error between laws, beside its bound. A blend t replaces p by "
-            "t·p + (1 − t)·q, which draws 1/μ towards 1. The floor is the estimated error of the "
-            "computed difference, from rounding and quadrature.",
+            f"The regularisation error between laws, beside {bound_title(rows)}. A blend t "
+            "replaces p by t·p + (1 − t)·q, which draws 1/μ towards 1.",
         )
         page.figure(
             "tightness",
             _tightness_figure(pairs, found),
-            "Left: KKL_α falls from KKL to 0. Middle: the error as a share of its bound; above 1 "
-            "the bound would be violated. Both are for the largest blend. Right: the largest "
-            "share of each pair and blend, and of the finite pairs that the search found.",
+            "Left: KKL_α falls from KKL to 0. Middle: the error as a share of the bound, and of "
+            "our sharp bound; above 1 either would be violated. Both are for the largest blend. "
+            "Right: the largest share of the bound for each pair and blend, and for the finite "
+            "pairs that the search found.",
         )
         page.table(
             "summary",
             _summary(pairs),
             "The bound in α for each pair and blend. The order is the slope of the error against "
-            "α up to 0.001, on logarithmic axes. The floor is the largest error estimate. "
-            + MEANINGS,
+            "α up to 0.001, on logarithmic axes. The sharp bound is ours, not the paper's; its "
+            "largest ratio to the error is for the same α. The floor is the largest estimated "
+            "error of a computed difference, from rounding and quadrature. " + MEANINGS,
             main=True,
         )
     if len(found):
@@ -71,28 +76,31 @@ def _error_figure(rows: pd.DataFrame) -> Figure:
             colour = colours[blend]
             axes.plot(curve["alpha"], curve["measured"], color=colour, label=f"blend {blend:g}")
             axes.plot(curve["alpha"], curve["bound"], "--", color=colour, linewidth=0.8)
-        floor = pair.groupby("alpha")["measured_error"].max()
         axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
-        axes.plot(floor.index, floor, ":", color=REFERENCE, label="floor")
     legend_below(figure)
     return figure
 
 
 def _tightness_figure(rows: pd.DataFrame, found: pd.DataFrame) -> Figure:
     figure, ((falling, by_alpha, by_mu),) = subplots(1, 3, PAGE, aspect=0.85)
-    colours = {name: f"C{index}" for index, name in enumerate(rows["pair"].unique())}
+    colours = pair_colours(rows)
     for name, pair in rows.groupby("pair", sort=False):
         curve, colour = pair[pair["blend"] == pair["blend"].max()], colours[name]
-        label = plain(str(name).replace("_", " "))
-        falling.plot(curve["alpha"], curve["kkl_alpha"] / curve["kkl"], color=colour, label=label)
-        by_alpha.plot(curve["alpha"], curve["ratio"], color=colour)
+        alphas, label = curve["alpha"], pair_label(name)
+        falling.plot(alphas, curve["kkl_alpha"] / curve["kkl"], color=colour, label=label)
+        by_alpha.plot(alphas, curve["ratio"], "--", color=colour, linewidth=1)
+        by_alpha.plot(alphas, curve["measured"] / curve["sharp_bound"], color=colour, linewidth=1)
         peaks = pair[pair["mu"] > 0].groupby("mu")["ratio"].max()
         by_mu.plot(1 / peaks.index, peaks, "o-", color=colour)
+    by_alpha.plot([], [], "--", color=INK, linewidth=1, label="of the bound")
+    if rows["sharp_bound"].notna().any():
+        by_alpha.plot([], [], color=INK, linewidth=1, label="of our sharp bound")
     for (stage, cases), marker in zip(found.groupby("stage", sort=False), "x*", strict=False):
         by_mu.plot(1 / cases["mu"], cases["ratio"], marker, color=INK, label=f"search, {stage}")
     falling.set(xlabel="α", ylabel="KKL$_α$ / KKL")
     by_alpha.set(xscale="log", xlabel="α", ylabel="error / bound")
     by_mu.set(xscale="log", yscale="log", xlabel="1/μ", ylabel="largest error / bound")
+    by_mu.tick_params("x", which="minor", labelbottom=False)
     by_mu.axhline(1, color=REFERENCE, linewidth=0.8)
     legend_below(figure)
     return figure
@@ -101,15 +109,18 @@ def _tightness_figure(rows: pd.DataFrame, found: pd.DataFrame) -> Figure:
 def _summary(rows: pd.DataFrame) -> pd.DataFrame:
     lines = []
     for (name, blend), curve in rows.groupby(["pair", "blend"], sort=False):
-        first = curve.iloc[0]
+        first, small = curve.iloc[0], curve[curve["alpha"] <= SMALL_ALPHA]
+        resolved = first["chi_squared_error"] <= first["chi_squared"] / 1000
         lines.append(
             {
                 "pair": name,
                 "blend": blend,
                 "1/μ": 1 / first["mu"] if first["mu"] > 0 else float("nan"),
                 "KKL": first["kkl"],
+                "χ²": first["chi_squared"] if resolved else float("nan"),
                 "order in α": first["order"],
                 "largest error / bound": curve["ratio"].max(),
+                "sharp bound / error": (small["sharp_bound"] / small["measured"]).max(),
                 "decreasing": bool(curve["decreasing"].astype(str).eq("True").all()),
                 "floor": curve["measured_error"].max(),
                 "verdicts": count_verdicts(curve),
@@ -119,6 +130,8 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _search_table(rows: pd.DataFrame) -> pd.DataFrame:
-    headers = {"alpha": "α", "mu": "μ", "kkl": "KKL", "ratio": "error / bound"}
+    headers = {"alpha": "α", "mu": "μ", "kkl": "KKL", "ratio": "error / bound", "slack": "1 − that"}
+    # Three digits cannot tell a ratio just below 1 from one just above.
+    rows = rows.assign(slack=1 - rows["ratio"])
     table = rows[["seed", "stage", *headers, "verdict"]].astype({"seed": int})
     return table.rename(columns=headers)

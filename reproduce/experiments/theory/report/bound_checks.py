@@ -8,7 +8,7 @@ from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import panels
 from kkl.reproduce.drawing.style import plain
 from kkl.reproduce.drawing.tables import MISSING, format_number
-from kkl.reproduce.experiments.theory.verdicts import VERDICTS
+from kkl.reproduce.experiments.theory.verdicts import NOT_APPLICABLE, UNDECIDED, VERDICTS
 from kkl.reproduce.scoring.rates import Rate
 
 MEANINGS = (
@@ -17,33 +17,62 @@ MEANINGS = (
 
 
 def pair_panels(
-    rows: pd.DataFrame, xlabel: str, ylabel: str
+    rows: pd.DataFrame, xlabel: str, ylabel: str, sharey: bool = True
 ) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
     """A figure with a logarithmic panel for each pair, and each panel with its pair's rows."""
-    pairs = rows.groupby("pair")
-    figure, grid = panels(len(pairs), sharex=True, sharey=True)
+    pairs = rows.groupby("pair", sort=False)
+    figure, grid = panels(len(pairs), sharex=True, sharey=sharey)
     for axes, (name, _) in zip(grid, pairs, strict=True):
-        title = plain(str(name).replace("_", " "))
-        axes.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel, title=title)
+        axes.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel, title=pair_label(name))
         axes.label_outer()
+        if not sharey:
+            axes.tick_params(labelleft=True)
     return figure, [(axes, pair) for axes, (_, pair) in zip(grid, pairs, strict=True)]
 
 
+def pair_label(name: object) -> str:
+    return plain(str(name).replace("_", " "))
+
+
+def pair_colours(rows: pd.DataFrame) -> dict[object, str]:
+    return {name: f"C{index}" for index, name in enumerate(rows["pair"].unique())}
+
+
+def with_columns(rows: pd.DataFrame, *names: str) -> pd.DataFrame:
+    """`rows` with an empty column for each name that it lacks, as older results may."""
+    return rows.reindex(columns=list(dict.fromkeys([*rows, *names])))
+
+
 def count_verdicts(rows: pd.DataFrame) -> str:
-    """Such as "holds: 9, vacuous: 3", each `not applicable` with the assumption that fails."""
+    """Such as "holds: 9, vacuous: 3", with the assumptions that fail and the runs that lack."""
     counts = []
     for verdict in VERDICTS:
-        chosen = rows[rows["verdict"] == verdict]
+        chosen = with_columns(rows[rows["verdict"] == verdict], "runs_needed")
         if len(chosen):
-            reasons = "; ".join(chosen["reason"].unique()) if verdict == "not applicable" else ""
-            counts.append(f"{verdict}: {len(chosen)}" + (f" ({reasons})" if reasons else ""))
+            counts.append(f"{verdict}: {len(chosen)}{_remark(verdict, chosen)}")
     return ", ".join(counts)
 
 
+def _remark(verdict: str, rows: pd.DataFrame) -> str:
+    if verdict == NOT_APPLICABLE:
+        return f" ({'; '.join(rows['reason'].unique())})"
+    if verdict == UNDECIDED and (needed := rows["runs_needed"].max()) > 0:
+        return f" (about {format_number(needed)} runs would decide {rows['runs_needed'].count()})"
+    return ""
+
+
+def bound_title(rows: pd.DataFrame) -> str:
+    """Such as "the paper's bound" or "my_module.my_bound times 0.1"."""
+    first = with_columns(rows, "bound_name").iloc[0]
+    name, factor = first["bound_name"], first["bound_factor"]
+    papers = pd.isna(name) or name in ("kkl.alpha_bound", "kkl.sample_bound")
+    title = "the paper's bound" if papers else str(name)
+    return title if factor == 1 else f"{title} times {format_number(factor)}"
+
+
 def state_verdicts(rows: pd.DataFrame, page: Page) -> None:
-    factor = rows["bound_factor"].iloc[0]
-    bound = "the paper's bound" + (f" times {format_number(factor)}" if factor != 1 else "")
-    page.text(f"Verdicts on {bound}, by number of rows. {count_verdicts(rows)}. {MEANINGS}")
+    counts = count_verdicts(rows)
+    page.text(f"Verdicts on {bound_title(rows)}, by number of rows. {counts}. {MEANINGS}")
 
 
 def format_rate(rate: Rate) -> str:
