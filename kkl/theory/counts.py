@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from kkl.laws import Array
-from kkl.theory.covariance_pair import CovariancePair, Spectrum
+from kkl.theory.covariance_pair import ROUNDING, CovariancePair, Spectrum
 
 # NumPy's binomial draws grow too wide past 10¹⁸: their variance is 6% too large at 4 × 10¹⁸.
 # Counts add up, so a larger sample is drawn in parts.
@@ -42,15 +42,19 @@ def sampling_errors(
     truths = divergences(rule, p[None], q[None], alphas)
     rng_p, rng_q = rng.spawn(2)
     batch = max(1, BATCH_ENTRIES // (len(p) * rule.rank))
-    errors, distances = [], []
+    errors, distances, empty = [], [], []
     for done in range(0, runs, batch):
         count = min(batch, runs - done)
         drawn_p, drawn_q = frequencies(p, n, count, rng_p), frequencies(q, m, count, rng_q)
         errors.append(divergences(rule, drawn_p, drawn_q, alphas) - truths)
         distances.append(_distance(drawn_p, drawn_q))
+        empty.append((drawn_p == 0).sum(axis=1).clip(max=rule.rank))
     # Every term of `divergences` has the weights' difference as a factor, and so has its rounding.
     share = np.concatenate(distances).mean() + _distance(p, q)
-    return np.vstack(errors), share * np.array([rule.divergence(alpha).error for alpha in alphas])
+    floors = share * np.array([rule.divergence(alpha).error for alpha in alphas])
+    # Each node that a sample misses can leave an eigenvalue of 0, which is seen as ROUNDING.
+    unseen = np.concatenate(empty).mean() * ROUNDING * (1 - np.log(ROUNDING))
+    return np.vstack(errors), floors + unseen
 
 
 def divergences(rule: CovariancePair, p: Array, q: Array, alphas: Sequence[float]) -> Array:

@@ -1,19 +1,17 @@
 """The bound under test, the paper's or a user's: a function of the ingredients that it names."""
 
-import importlib
 import inspect
 import math
-import pkgutil
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
-from pathlib import Path
-from types import ModuleType
 from typing import ClassVar
+
+import numpy as np
 
 from kkl.errors import InputError, NotApplicable, unknown
 from kkl.reproduce.cells import Spec
+from kkl.reproduce.config.objects import locate
 from kkl.reproduce.pairs import Pair
 from kkl.theory import population
 from kkl.theory.covariance_pair import Estimate
@@ -40,7 +38,7 @@ class Bound:
     def __call__(self, values: Mapping[str, float]) -> float:
         named = {name: value for name, value in values.items() if name in self.arguments}
         result = self.function(**named)
-        if isinstance(result, bool) or not isinstance(result, Real) or math.isnan(result):
+        if np.ndim(result) or np.asarray(result).dtype.kind not in "fiu" or math.isnan(result):
             raise InputError(f"the bound must return a number, got {result!r} for {named}")
         return self.factor * float(result)
 
@@ -98,39 +96,15 @@ class PairIngredients:
 
 def bound_spec(name: str, factor: float, ingredients: Collection[str]) -> Spec:
     """What a cell takes as its `Bound`, once the function and its arguments are known to exist."""
-    for argument in Bound(_function(name)).arguments.values():
+    if "." not in name or not callable(located := locate(name)):
+        raise InputError(f"bound must name a function, as my_module.my_bound does, got {name!r}")
+    for argument in Bound(located).arguments.values():
         if argument.name not in ingredients and argument.default is argument.empty:
-            raise unknown(f"argument of {name}", argument.name, ingredients)
+            raise unknown(f"argument of {name}:", argument.name, ingredients)
         if argument.kind is argument.POSITIONAL_ONLY:
             raise InputError(f"{name} must take its arguments by name, got {argument.name}, /")
     function = {"_target_": name, "_partial_": True}
     return {"_target_": f"{__name__}.Bound", "function": function, "factor": factor}
-
-
-def _function(name: str) -> Callable[..., float]:
-    module_name, _, attribute = name.rpartition(".")
-    if not module_name or not all(part.isidentifier() for part in name.split(".")):
-        raise InputError(f"bound must name a function, as my_module.my_bound does, got {name!r}")
-    module = _module(module_name)
-    function = getattr(module, attribute, None)
-    if not callable(function):
-        functions = [each for each, _ in inspect.getmembers(module, inspect.isfunction)]
-        raise unknown(f"function of {module_name}", attribute, functions)
-    return function  # type: ignore[no-any-return]
-
-
-def _module(name: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except Exception as error:
-        missing = error.name if isinstance(error, ModuleNotFoundError) else None
-        if not (missing and f"{name}.".startswith(f"{missing}.")):
-            raise InputError(f"cannot import {name}: {type(error).__name__}: {error}") from error
-    if parent := missing.rpartition(".")[0]:
-        inside = pkgutil.iter_modules(getattr(_module(parent), "__path__", []), f"{parent}.")
-        raise unknown("module", missing, [each.name for each in inside])
-    beside = pkgutil.iter_modules([str(Path.cwd())])
-    raise unknown("module", missing, {"kkl", *(each.name for each in beside)})
 
 
 def _unusable(name: str, ingredient: Estimate) -> str:

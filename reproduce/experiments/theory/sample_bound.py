@@ -9,7 +9,7 @@ import pandas as pd
 
 from kkl.errors import InputError, is_number, require_count, require_positive
 from kkl.reproduce.cells import Cell, Spec
-from kkl.reproduce.config.composition import build
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.experiments.theory.bound import bound_spec
 from kkl.reproduce.experiments.theory.sample_size import INGREDIENTS, check_size
 from kkl.reproduce.pairs import require_effort, require_fractions

@@ -19,7 +19,10 @@ def test_the_constants_of_the_circle():
     law = kkl.sample_error_law(p, q, 0.1, kernel)
     variances = law.variance_p.value, law.variance_q.value
     assert variances == pytest.approx((0.16929, 0.19538), abs=1e-5)
-    assert kkl.chi_squared(p, q, kernel).value == pytest.approx(0.3070455649, abs=1e-9)
+    # In the Fourier basis Σ_q is diagonal and Σ_p tridiagonal, and χ² is a geometric series.
+    exact = 0.8**2 * 0.5 * math.tanh(0.25) * math.exp(-0.5) / math.expm1(-0.5) ** 2
+    estimate = kkl.chi_squared(p, q, kernel)
+    assert abs(estimate.value - exact) < estimate.error < 1e-8
 
 
 def test_the_variances_are_those_of_the_divergences_gradient_in_the_weights():

@@ -1,5 +1,7 @@
 """The figures of the bound in n. Each takes rows in the order of n."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -76,7 +78,11 @@ def law(rows: pd.DataFrame) -> Figure:
         axes.axhspan(0.9, 1.1, color=TARGET, alpha=0.4, linewidth=0)
         for alpha, curve in pair.groupby("alpha"):
             bars = 2 * curve["over_law"] * curve["standard_error"] / curve["measured"]
-            look = {"color": colours[alpha], "linewidth": 0.8, "label": f"α = {alpha:g}"}
+            look: dict[str, Any] = {
+                "color": colours[alpha],
+                "linewidth": 0.8,
+                "label": f"α = {alpha:g}",
+            }
             axes.errorbar(curve["n"], curve["over_law"], bars, marker=".", **look)
         axes.set(yscale="linear", ylim=(0.5, 1.7))
     legend_below(figure)

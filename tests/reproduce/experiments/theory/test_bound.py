@@ -75,9 +75,8 @@ def test_a_bound_without_c_applies_where_c_is_infinite(run):
     [
         ("alpha_bound", "bound=my_bonds.logarithmic", "Did you mean 'my_bounds'"),
         ("alpha_bound", "bound=my_bounds.logaritmic", "Did you mean 'logarithmic'"),
-        ("alpha_bound", "bound=kkl.theory.bonds.alpha_bound", "Did you mean 'kkl.theory.bounds'"),
         ("alpha_bound", "bound=faulty_bounds.misspelt", "Did you mean 'chi_squared'"),
-        ("alpha_bound", "bound=my_bounds.root_n", "unknown argument of my_bounds.root_n 'n'"),
+        ("alpha_bound", "bound=my_bounds.root_n", "unknown argument of my_bounds.root_n: 'n'"),
         ("alpha_bound", "bound=broken_bounds.f", "No module named 'no_such_library'"),
         ("alpha_bound", "bound=logarithmic", "bound must name a function"),
         ("alpha_bound", "pair=wide", "quadrature may use 8000 nodes"),

@@ -137,7 +137,7 @@ def test_too_few_runs_are_undecided_and_the_number_given_decides():
 
 @pytest.mark.parametrize("factor", [1, 1e-6])
 def test_the_informative_size_is_that_of_the_bound_in_use(factor):
-    (row,) = check_size(COIN, [0.001], 100, 1000, 2, 0, Bound(kkl.sample_bound, factor)).rows
+    (row,) = check_size(CIRCLE, [0.001], 100, 1000, 2, 0, Bound(kkl.sample_bound, factor)).rows
     n = row["informative_n"]
     bound = factor * kkl.sample_bound(n, 10 * n, 0.001, row["mu"], row["c"])
     assert bound == pytest.approx(row["largest"])
