@@ -90,7 +90,7 @@ def _tightness_figure(rows: pd.DataFrame, found: pd.DataFrame) -> Figure:
         falling.plot(alphas, curve["kkl_alpha"] / curve["kkl"], color=colour, label=label)
         by_alpha.plot(alphas, curve["ratio"], "--", color=colour, linewidth=1)
         by_alpha.plot(alphas, curve["measured"] / curve["sharp_bound"], color=colour, linewidth=1)
-        peaks = pair[pair["mu"] > 0].groupby("mu")["ratio"].max()
+        peaks = pair[(pair["mu"] > 0) & (pair["ratio"] > 0)].groupby("mu")["ratio"].max()
         by_mu.plot(1 / peaks.index, peaks, "o-", color=colour)
     by_alpha.plot([], [], "--", color=INK, linewidth=1, label="of the bound")
     if rows["sharp_bound"].notna().any():

@@ -44,7 +44,7 @@ def error(rows: pd.DataFrame) -> Figure:
         axes.set_ylim(bottom / 10 if bottom > 0 else None, top)
         axes.axhspan(largest, top, color=TARGET, alpha=0.4, linewidth=0, label="vacuous")
         if pair["bound"].isna().all():
-            axes.set_title(f"{axes.get_title()}: no bound applies")
+            axes.text(0.5, 0.92, "no bound applies", ha="center", transform=axes.transAxes)
     key = grid[0][0]
     key.plot([], [], "o", color=INK, markersize=2.5, label="measured")
     if rows["predicted"].notna().any():
