@@ -15,7 +15,9 @@ from kkl.reproduce.reports.documents import refresh_documents
 
 NAME = r"_<b>$\x$ & co"
 ALL_FAILED = stored(run("kkl", 0, None, "failed"))
-PLAIN = replace(ALL_FAILED, rows=pd.DataFrame({"cell": ["a"]}), provenance={"report": "rows"})
+PLAIN = replace(
+    ALL_FAILED, rows=pd.DataFrame({"cell": ["a"], "x": [1]}), provenance={"report": "rows"}
+)
 
 
 def contents(folder):
