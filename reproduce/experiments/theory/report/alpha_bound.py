@@ -18,6 +18,7 @@ from kkl.reproduce.experiments.theory.report.bound_checks import (
     MEANINGS,
     bound_title,
     count_verdicts,
+    mark_verdicts,
     pair_colours,
     pair_label,
     pair_panels,
@@ -39,7 +40,8 @@ def draw(results: Results, page: Page) -> None:
             "error",
             _error_figure(pairs),
             f"The regularisation error between laws, beside {bound_title(rows)}. A blend t "
-            "replaces p by t·p + (1 − t)·q, which draws 1/μ towards 1.",
+            "replaces p by t·p + (1 − t)·q, which draws 1/μ towards 1. Our sharp bound lies on "
+            "the error until α is large.",
         )
         page.figure(
             "tightness",
@@ -76,7 +78,11 @@ def _error_figure(rows: pd.DataFrame) -> Figure:
             colour = colours[blend]
             axes.plot(curve["alpha"], curve["measured"], color=colour, label=f"blend {blend:g}")
             axes.plot(curve["alpha"], curve["bound"], "--", color=colour, linewidth=0.8)
+            axes.plot(curve["alpha"], curve["sharp_bound"], ":", color=colour, linewidth=1)
+            mark_verdicts(axes, curve, "alpha", colour)
         axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
+        if pair["sharp_bound"].notna().any():
+            axes.plot([], [], ":", color=INK, linewidth=1, label="our sharp bound")
     legend_below(figure)
     return figure
 

@@ -6,9 +6,15 @@ from matplotlib.figure import Figure
 
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import panels
-from kkl.reproduce.drawing.style import plain
+from kkl.reproduce.drawing.style import INK, plain
 from kkl.reproduce.drawing.tables import MISSING, format_number
-from kkl.reproduce.experiments.theory.verdicts import NOT_APPLICABLE, UNDECIDED, VERDICTS
+from kkl.reproduce.experiments.theory.verdicts import (
+    HOLDS,
+    NOT_APPLICABLE,
+    UNDECIDED,
+    VERDICTS,
+    VIOLATED,
+)
 from kkl.reproduce.scoring.rates import Rate
 
 MEANINGS = (
@@ -28,6 +34,14 @@ def pair_panels(
         if not sharey:
             axes.tick_params(labelleft=True)
     return figure, [(axes, pair) for axes, (_, pair) in zip(grid, pairs, strict=True)]
+
+
+def mark_verdicts(axes: Axes, curve: pd.DataFrame, column: str, colour: str) -> None:
+    """Mark the bound, drawn against `column`, where it holds and where it is violated."""
+    for verdict, marker, ink, key in ((HOLDS, "v", colour, INK), (VIOLATED, "x", "red", "red")):
+        if len(judged := curve[curve["verdict"] == verdict]):
+            axes.plot(judged[column], judged["bound"], marker, color=ink, markersize=3)
+            axes.plot([], [], marker, color=key, label=verdict)
 
 
 def pair_label(name: object) -> str:

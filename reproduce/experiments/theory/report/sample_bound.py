@@ -84,7 +84,7 @@ def _draw_curves(rows: pd.DataFrame, thinned: pd.DataFrame, fit_from: int, page:
             "law",
             figures.law(main),
             f"The mean sampling error as a multiple of the exact asymptotic law ({shape}), with "
-            "two standard errors. The band is ±10%. Small samples lie above it, being biased.",
+            "two standard errors. The band is ±10%. Small samples leave it, being biased.",
         )
     if (main["looseness"] > 0).any():
         page.figure(

@@ -18,11 +18,11 @@ from kkl.reproduce.drawing.style import (
 )
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.experiments.theory.report.bound_checks import (
+    mark_verdicts,
     pair_colours,
     pair_label,
     pair_panels,
 )
-from kkl.reproduce.experiments.theory.verdicts import HOLDS, VIOLATED
 
 HEADROOM = 1e3  # how far above the largest possible error a vacuous bound is followed
 
@@ -51,9 +51,6 @@ def error(rows: pd.DataFrame) -> Figure:
         key.plot([], [], color=INK, linewidth=0.7, label="exact law")
     key.plot([], [], "--", color=INK, linewidth=1, label="bound")
     key.plot([], [], "D", color=INK, markerfacecolor="white", label="says something from here")
-    key.plot([], [], "v", color=INK, label="holds")
-    if (rows["verdict"] == VIOLATED).any():
-        key.plot([], [], "x", color="red", label="violated")
     legend_below(figure)
     return figure
 
@@ -66,9 +63,7 @@ def _draw_bound(axes: Axes, curve: pd.DataFrame, colour: str) -> None:
         line = pd.concat([line, pd.Series({start: largest})]).sort_index()
         axes.plot(start, largest, "D", color=colour, markerfacecolor="white", zorder=3)
     axes.plot(line.index, line, "--", color=colour, linewidth=1)
-    for verdict, marker, ink in ((HOLDS, "v", colour), (VIOLATED, "x", "red")):
-        judged = curve[curve["verdict"] == verdict]
-        axes.plot(judged["n"], judged["bound"], marker, color=ink)
+    mark_verdicts(axes, curve, "n", colour)
 
 
 def law(rows: pd.DataFrame) -> Figure:
