@@ -10,7 +10,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from kkl.reproduce.drawing.escaping import escape_latex, escape_markdown
+from kkl.reproduce.drawing.escaping import escape_markdown
+from kkl.reproduce.drawing.latex import escape_latex
 from kkl.reproduce.drawing.tables import Table, csv_text
 from kkl.reproduce.files import Folder
 from kkl.reproduce.store import ROWS
@@ -44,6 +45,7 @@ class Page:
     def __init__(self, folder: Path) -> None:
         self.folder = Folder(folder)
         self.items: list[Item] = []
+        self.caveat = ""  # It ends the caption of every table, since each is also read alone.
         self._part = ""
 
     @property
@@ -70,7 +72,7 @@ class Page:
 
     def table(self, name: str, frame: pd.DataFrame, caption: str, main: bool = False) -> None:
         """Write NAME.csv, NAME.md and NAME.tex. A `main` table is shown in the terminal too."""
-        table = Table.from_frame(frame)
+        table, caption = Table.from_frame(frame), f"{caption} {self.caveat}".strip()
         texts = {
             "csv": csv_text(frame),
             "md": f"{table.markdown()}\n{escape_markdown(caption)}\n",

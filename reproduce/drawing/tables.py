@@ -13,14 +13,12 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from kkl.reproduce.drawing.escaping import escape_latex, escape_markdown, one_line
+from kkl.reproduce.drawing.escaping import escape_markdown, one_line
+from kkl.reproduce.drawing.latex import tabular
 from kkl.reproduce.spreadsheets import escape_formula
 
 MISSING = "–"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-# LaTeX wraps only the columns that are given a width: those with a cell longer than this.
-_LONGEST_UNWRAPPED_CELL = 40
-_LATEX_LINE, _LATEX_PAGE = 95, 44  # Characters in a line, and lines on a page.
 # A terminal wraps longer text, but to no fewer characters.
 _LEAST_WRAP = 24
 
@@ -86,39 +84,7 @@ class Table:
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
 
     def latex(self) -> str:
-        """A `tabular` for `\\input`. It needs booktabs, and with graphicx it shrinks to fit."""
-        lengths = [max(map(len, column), default=0) for column in self.columns]
-        wrapped = [length > _LONGEST_UNWRAPPED_CELL for length in lengths]
-        spare = _LATEX_LINE - sum(n + 3 for n in lengths if n <= _LONGEST_UNWRAPPED_CELL)
-        ems = max(spare // max(sum(wrapped), 1), _LONGEST_UNWRAPPED_CELL) // 2
-        layout = "".join(
-            f"p{{{ems}em}}" if wrap else "r" if right else "l"
-            for wrap, right in zip(wrapped, self.numeric, strict=True)
-        )
-
-        def line(row: list[str]) -> str:
-            cells = zip(wrapped, map(escape_latex, row), strict=True)
-            end = r" \tabularnewline" if wrapped[-1] else r" \\"
-            return " & ".join(r"\raggedright " * wrap + cell for wrap, cell in cells) + end
-
-        def part(rows: list[list[str]]) -> str:
-            lines = [
-                r"{\providecommand{\resizebox}[3]{#3}%",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{layout}}}",
-                r"\toprule",
-                line(self.header),
-                r"\midrule",
-                *map(line, rows),
-                r"\bottomrule",
-                r"\end{tabular}}}%",
-            ]
-            return "\n".join(lines) + "\n"
-
-        # A page cannot break inside a tabular.
-        size = _LATEX_PAGE // (2 if any(wrapped) else 1)
-        parts = (part(self.cells[k : k + size]) for k in range(0, len(self.cells) or 1, size))
-        return "\\par\\medskip\\noindent\n".join(parts)
+        return tabular(self.header, self.cells, self.numeric)
 
     def print(self, title: str, caption: str = "") -> None:
         # A pipe or a log file has no right edge.

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
 
-from kkl.reproduce.drawing.escaping import escape_latex, escape_markdown
+from kkl.reproduce.drawing.escaping import escape_markdown
+from kkl.reproduce.drawing.latex import escape_latex
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.tables import Table, csv_text, format_number
 
@@ -77,16 +78,20 @@ def test_a_narrow_terminal_breaks_no_number(capsys, monkeypatch):
 def test_latex_escapes_names_and_sets_small_numbers():
     latex = Table.from_frame(pd.DataFrame({"my_name": ["50%"], "x": [2e-8]})).latex()
     assert r"my\_name" in latex
-    assert r"50\% & 2\ensuremath{\times}10\textsuperscript{\ensuremath{-}8}" in latex
-    assert escape_latex(NAMES[3]).isascii()
+    assert r"50\% & 2×10\textsuperscript{$-$8}" in latex
+    assert escape_latex("α ≠ é p̂ 中 a--b") == r"$\alpha$ $\neq$ é \^{p} {[}U+4E2D{]} a-{}-b"
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles(tmp_path):
-    Page(tmp_path).table("t", pd.DataFrame({NAMES[0]: NAMES, "α": 1e-9}), "\n".join(NAMES))
+    codes = [*range(0x500), *range(0x2000, 0x2300)]
+    names = NAMES + ["".join(map(chr, codes[k : k + 32])) for k in range(0, len(codes), 32)]
+    Page(tmp_path).table("t", pd.DataFrame({NAMES[0]: names, "α": 1e-9}), "\n".join(names))
     document = (
         r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{t}\end{document}"
     )
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", document]
-    compiled = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    command = ["pdflatex", "-draftmode", "-interaction=nonstopmode", "-halt-on-error", document]
+    compiled = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, errors="replace", check=False
+    )
     assert compiled.returncode == 0, compiled.stdout
