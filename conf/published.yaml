@@ -1,7 +1,113 @@
 # The paper's numbers, as data for the ledger. reproduce/experiments/paper/ledger.py explains the keys and judges them.
 # They come from the notebooks and saved results that the authors published in May 2024, before the
-# final paper, which may differ. A claim takes what it lacks from its group.
+# final paper, which may differ.
 
+# The settings behind each experiment's claims, in the shape of its config. A claim is judged only on
+# results that have these and no others, for the problem and for the claim's own method.
+settings:
+  concentration_2d:
+    p:
+      class: Normal
+      mean: [2, 2]
+      covariance: [[0.3611111111111111, -0.5416666666666666], [-0.5416666666666666, 4.0625]]
+    q: {class: Normal, mean: [0, 0], covariance: [[1.04, -0.4], [-0.4, 0.5]]}
+    bandwidth: 2.0
+    seeds: 20
+
+  concentration_10d:
+    p: {class: random_normal, dimension: 10, mean: 0.4, seed: 0, role: p}
+    q: {class: random_normal, dimension: 10, mean: 0.0, seed: 0, role: q}
+    bandwidth: 10.0
+    seeds: 50
+
+  rings_as_published:
+    problems:
+      three_rings: &rings
+        class: EvenRings
+        source: {class: AuthorsDraw, mean: [0, -0.3], covariance: 1.0e-4}
+        centres: [[0, 0], [0, -0.75], [0, -1.5]]
+        radius: 0.3
+        score_blur: 0.02
+        n: 240
+    methods:
+      kkl: &kkl_on_rings
+        class: Descent
+        divergence: {class: KKL, alpha: 0.01, kernel: {class: Gaussian, bandwidth: 0.4}}
+        optimiser: {class: PublishedLBFGSB}
+      kkl_fixed_step:
+        class: Descent
+        divergence: {class: KKL, alpha: 0.001, kernel: {class: Gaussian, bandwidth: 0.3}}
+        optimiser: {class: FixedStep, step_size: 0.01}
+      kale:
+        class: Descent
+        divergence: {class: KALE, regularisation: 0.001, kernel: {class: Gaussian, bandwidth: 0.2236}}
+        optimiser: {class: FixedStep, step_size: 1.0e-4}
+      mmd:
+        class: Descent
+        divergence: {class: MMD, kernel: {class: Gaussian, bandwidth: 0.2236}}
+        optimiser: {class: FixedStep, step_size: 5.0e-4}
+    grids: {kkl: {alpha: [0.001, 0.01, 0.1]}}
+    budgets:
+      kkl: {steps: 100}
+      kkl_fixed_step: {steps: 300}
+      kale: {steps: 50000}
+      mmd: {steps: 50000}
+    seeds: 1
+
+  heart_to_spiral:
+    problems:
+      heart_to_spiral:
+        class: Transport
+        source: {class: Heart}
+        target: {class: Spiral, turns: 2.0, radius: 0.95, width: 0.1}
+        n: 500
+    methods:
+      kkl:
+        class: Descent
+        divergence: {class: KKL, alpha: 0.001, kernel: {class: Gaussian, bandwidth: 0.15}}
+        optimiser: {class: FixedStep, step_size: 0.005}
+    n: 500
+    budget: {steps: 100}
+    seeds: 1
+
+  rings_seeds:
+    problems:
+      three_rings:
+        <<: *rings
+        source: {class: Normal, mean: [0, -0.3], covariance: 1.0e-4}
+    methods: {kkl: *kkl_on_rings}
+    budget: {steps: 100}
+    seeds: 20
+
+  gaussian_descent: &descent
+    problems:
+      gaussian: {class: RandomGaussians, dimension: 10, components: 1, n: 50}
+    methods:
+      kkl: {class: PublishedDescent, alpha: 0.01}
+    dimension: [2, 3, 5, 10, 20]
+    budget: {steps: 100, evaluations: 101}
+    seeds: 20
+
+  mixture_descent:
+    <<: *descent
+    problems: &mixture
+      mixture: {class: RandomGaussians, dimension: 10, components: 2, n: 50}
+    seeds: 10
+
+  mixture_alphas:
+    problems: *mixture
+    methods:
+      kkl:
+        class: Descent
+        divergence: {class: KKL, alpha: 0.01, kernel: {class: Gaussian, bandwidth: 10.0}}
+        optimiser: {class: FixedStep, step_size: 5.0}
+    dimension: 10
+    alpha: [1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
+    budget: {steps: 300, evaluations: 301}
+    seeds: 10
+
+# A claim takes what it lacks from its group.
+groups:
 - experiment: concentration_2d
   quantity: "{statistic} of KKL at n = {n}, α = {alpha:g}"
   source: the authors' saved results (May 2024)

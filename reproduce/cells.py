@@ -68,6 +68,10 @@ def walk(data: object) -> Iterator[object]:
             yield from walk(child)
 
 
+def class_name(spec: Mapping[str, Any]) -> str:
+    return str(spec.get("_target_", "")).rpartition(".")[2]
+
+
 def specs_in(data: object) -> list[Spec]:
     """Every Spec in a tree of JSON data, parents first."""
     return [node for node in walk(data) if isinstance(node, dict) and "_target_" in node]

@@ -31,6 +31,22 @@ def test_one_folder_talks_to_hydra_through_its_public_names():
     assert importers("reproduce", ["hydra._internal"]) == []
 
 
+def test_reports_read_stored_results_and_compose_no_config():
+    files = {module_name(file): file for file in source_files("reproduce")}
+    reports = {name for name in files if {"drawing", "report", "reports"} & set(name.split("."))}
+    reached, ahead = set(), set(reports)
+    while ahead:
+        reached |= ahead
+        imported = {name for module in ahead for name in imports(files[module])}
+        ahead = (imported | {name.rpartition(".")[0] for name in imported}) & files.keys() - reached
+        # Only the import of a user's own report goes through this one.
+        ahead.discard("kkl.reproduce.config.objects")
+    assert "kkl.reproduce.experiments.paper.ledger" in reached
+    assert not reached & {f"kkl.reproduce.config.{name}" for name in ("composition", "experiment")}
+    libraries = {name.split(".")[0] for module in reached for name in imports(files[module])}
+    assert not libraries & {"hydra", "omegaconf"}
+
+
 def test_the_library_loads_nothing_of_the_harness():
     code = "import sys, kkl; [getattr(kkl, n) for n in kkl.__all__ if n != 'reproduce']"
     code += "; print(*sys.modules)"

@@ -9,7 +9,7 @@ from typing import Any
 
 from kkl.errors import InputError, unknown
 from kkl.flows.optimisers import LBFGS
-from kkl.reproduce.cells import Spec, specs_in, walk
+from kkl.reproduce.cells import Spec, class_name, specs_in, walk
 
 Setting = dict[str, Any]
 Grid = Mapping[str, Sequence[Any]]
@@ -113,10 +113,6 @@ def fit_schedules(method: Spec, budget: int, insisted: Collection[str] = ()) -> 
             if length is None or is_too_long:
                 node[key] = math.ceil(share * budget)
     return fitted
-
-
-def class_name(spec: Mapping[str, Any]) -> str:
-    return str(spec.get("_target_", "")).rpartition(".")[2]
 
 
 def parameter_columns(spec: Spec, taken: Collection[str]) -> dict[str, Any]:

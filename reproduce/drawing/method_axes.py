@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from kkl.reproduce.drawing.panels import panels
-from kkl.reproduce.drawing.style import PAGE, column_label, method_style, plain
+from kkl.reproduce.drawing.style import PAGE, plain
+from kkl.reproduce.scoring.columns import column_label
 
 
 def method_panels(titles: Sequence[str], methods: Sequence[str]) -> tuple[Figure, list[Axes]]:
@@ -24,13 +24,3 @@ def method_panels(titles: Sequence[str], methods: Sequence[str]) -> tuple[Figure
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_locator(NullLocator())
     return figure, grid
-
-
-def notes_sentence(rows: pd.DataFrame) -> str:
-    """The end of a caption, for labels that are shared by problems and so leave the notes out."""
-    noted = rows.reindex(columns=["method", "problem", "note"]).dropna().drop_duplicates()
-    return "".join(
-        f" {method_style(method).label} on {problem.replace('_', ' ')}: {note}."
-        for method, problem, note in noted.itertuples(index=False)
-        if note
-    )

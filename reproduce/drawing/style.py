@@ -103,20 +103,6 @@ _METHODS = {
 _SPARE_COLOURS = ("#000000", "#8C510A", "#117733", "#AA4499", "#CC6677")
 _SPARE_MARKERS = ("<", ">", "h", "d")
 
-_COLUMN_LABELS = {
-    "alpha": "α",
-    "bandwidth": "σ",
-    "dimension": "d",
-    "energy": "energy distance",
-    "epsilon": "ε",
-    "regularisation": "λ",
-    "sliced_w2_fitted": "sliced W₂",
-    "w1": "W₁",
-    "w1_fitted": "fitted W₁",
-    "w2": "W₂",
-    "w2_fitted": "fitted W₂",
-}
-
 
 def house_style() -> AbstractContextManager[None]:
     """Our settings over matplotlib's defaults. The caller's own come back on exit."""
@@ -143,7 +129,7 @@ def method_order(name: str) -> tuple[int, str]:
     """A sort key: our methods with their variants, then users' methods, then the floor."""
     families = [known for known in _METHODS if f"{name}_".startswith(f"{known}_")]
     rank = list(_METHODS).index(families[0]) if families else len(_METHODS)
-    return (rank + len(_METHODS) * (name == "true_sample"), name)
+    return (2 * len(_METHODS) if name == "true_sample" else rank, name)
 
 
 def _pick(choices: tuple[Value, ...], name: str) -> Value:
@@ -156,10 +142,6 @@ def ordered_colours(values: Iterable[Value]) -> dict[Value, str]:
     distinct = list(dict.fromkeys(values))
     shades = matplotlib.colormaps["viridis"](np.linspace(0, 0.88, len(distinct)))
     return {value: to_hex(shade) for value, shade in zip(distinct, shades, strict=True)}
-
-
-def column_label(column: str) -> str:
-    return _COLUMN_LABELS.get(column, column.replace("_", " "))
 
 
 def plain(text: str) -> str:

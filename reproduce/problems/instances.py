@@ -103,12 +103,10 @@ class Transport:
                 f"the source must give {self.n} points in the target's dimension, "
                 f"{target.points.shape[1]}, got shape {np.shape(source)}"
             )
-        size = max(REFERENCE_POINTS_PER_PARTICLE * self.n, LEAST_REFERENCE_POINTS)
-        size = min(size, MOST_REFERENCE_POINTS)
         return Instance(
             source,
             Target(target.points, target.weights, _exact_score(self.target, target)),
-            stratified_reference(self.target, size, generator(seed, "reference")),
+            stratified_reference(self.target, reference_size(self.n), generator(seed, "reference")),
             self.target.sample(self.n, generator(seed, "true sample")),
         )
 
@@ -170,6 +168,11 @@ class RandomGaussians:
         covariances = [random_covariance(d, rng) for _ in means]
         target = GaussianMixture(np.ones(self.components), means, covariances)
         return Transport(source, target, self.n, self.m).draw(seed)
+
+
+def reference_size(n: int) -> int:
+    size = max(REFERENCE_POINTS_PER_PARTICLE * n, LEAST_REFERENCE_POINTS)
+    return min(size, MOST_REFERENCE_POINTS)
 
 
 def stratified_reference(law: Law, size: int, rng: np.random.Generator) -> Reference:

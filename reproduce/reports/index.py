@@ -47,7 +47,7 @@ class Section:
         machines = " and ".join(sorted(set(map(str, processors))))
         facts = [
             scale and f"Scale: {scale}.",
-            self.time and f"CPU time: {self.time}{' on ' * bool(machines)}{machines}.",
+            self.time and f"CPU time: {self.time}{f' on {machines}' if machines else ''}.",
             commit and re.sub("([0-9a-f]{10})[0-9a-f]+", r"\1", f"Commit: {commit}."),
         ]
         return " ".join(filter(None, facts))

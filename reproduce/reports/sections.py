@@ -13,6 +13,7 @@ from kkl.reproduce import store
 from kkl.reproduce.config.objects import locate
 from kkl.reproduce.drawing.page import Item, Page, usual_name, write_beside
 from kkl.reproduce.drawing.style import house_style
+from kkl.reproduce.experiments.flows.report.caveats import replaced_sentence
 from kkl.reproduce.experiments.flows.report.draw import draw_summary
 from kkl.reproduce.experiments.flows.report.series import Flows
 from kkl.reproduce.files import Folder
@@ -105,11 +106,13 @@ def _draw_points(draw: Report, results: store.Results, page: Page) -> None:
     is_sweep = len(points) > 1
     has_overview = is_sweep and results.report == "flows"
     if has_overview:
+        page.caveat = replaced_sentence(results.rows)
         draw_summary(Flows(results), page)
         if len(points) > _MOST_POINTS_DRAWN:
             page.text("For the figures of one point, run it alone: its cells are in the cache.")
             return
     for label, point in points.items():
+        page.caveat = replaced_sentence(point.rows)
         if is_sweep:
             page.begin_part(label)
         if "status" in point.rows and (point.rows["status"] == "failed").all():

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import ot
@@ -10,28 +12,48 @@ import torch
 from scipy.spatial import KDTree
 
 from kkl.baselines import Energy
-from kkl.errors import InputError
+from kkl.errors import InputError, unknown
 from kkl.laws import Array
 from kkl.reproduce.problems.instances import Instance, Reference
-from kkl.reproduce.scoring.optimal_transport import wasserstein
+from kkl.reproduce.scoring.optimal_transport import MOST_PAIRS, wasserstein
 from kkl.reproduce.seeds import generator
-
-Metric = Callable[[Array], float]
 
 SLICES = 32
 STRAY_QUANTILE = 0.99
+_TO_REFERENCE = "measured to an independent reference sample of the target"
+_TO_TARGET = "measured to the points that the flow saw"
+
+Measure = TypeVar("Measure", bound=Callable[..., float])
+
+
+@dataclass(frozen=True)
+class Metric:
+    """What reports say of a metric. Lower is better for all.
+
+    Args:
+        fitted: it is measured to the points that the flow saw, as in the paper, and so rewards
+            memorising them. The others are measured to the reference, and are NaN without one.
+        exact_transport: it solves a transport problem, whose size is limited.
+    """
+
+    label: str
+    meaning: str
+    fitted: bool = False
+    exact_transport: bool = False
+
+    def __call__(self, measure: Measure) -> Measure:
+        METRICS[measure.__name__] = self
+        return measure
+
+
+METRICS: dict[str, Metric] = {}
 
 
 class Metrics:
-    """The chosen metrics for one instance. Each is a method below, and lower is better for all.
+    """The chosen metrics for one instance.
 
-    A name ending in `_fitted` is measured to the points that the flow saw, as in the paper, and
-    rewards memorising them. The others are measured to the independent reference, and are NaN
-    where the instance has none.
+    A new metric is one more method here. Of those in a run, the first here ranks the methods.
     """
-
-    FITTED = ("w2_fitted", "w1_fitted", "sliced_w2_fitted")
-    NAMES = ("w2", "w1", "energy", "stray_share", "mode_weight_error", *FITTED)
 
     def __init__(self, names: Sequence[str], instance: Instance) -> None:
         require_metrics(names)
@@ -41,25 +63,25 @@ class Metrics:
         self.y_weights = instance.target.weights.numpy(force=True)
 
     def __call__(self, x: Array) -> dict[str, float]:
-        known = self.FITTED if self.instance.reference is None else self.NAMES
-        return {name: getattr(self, name)(x) if name in known else math.nan for name in self.names}
+        has_reference = self.instance.reference is not None
+        return {
+            name: getattr(self, name)(x) if has_reference or METRICS[name].fitted else math.nan
+            for name in self.names
+        }
 
+    @Metric("W₂", _TO_REFERENCE, exact_transport=True)
     def w2(self, x: Array) -> float:
         return wasserstein(x, self._reference.points, 2, y_weights=self._reference.weights)
 
-    def w1(self, x: Array) -> float:
-        return wasserstein(x, self._reference.points, 1, y_weights=self._reference.weights)
-
+    @Metric("fitted W₂", _TO_TARGET, fitted=True, exact_transport=True)
     def w2_fitted(self, x: Array) -> float:
         return wasserstein(x, self.y, 2, y_weights=self.y_weights)
 
-    def w1_fitted(self, x: Array) -> float:
-        return wasserstein(x, self.y, 1, y_weights=self.y_weights)
-
+    @Metric("sliced W₂", "a lower bound on W₂ to the points that the flow saw", fitted=True)
     def sliced_w2_fitted(self, x: Array) -> float:
         """The root mean square of W2 between projections on 32 fixed directions.
 
-        It is a lower bound on W2, often far below it, that costs only a sort per direction.
+        It is often far below W2, and costs only a sort per direction.
         """
         squares = [
             ot.wasserstein_1d(x @ direction, self.y @ direction, v_weights=self.y_weights, p=2)
@@ -67,23 +89,30 @@ class Metrics:
         ]
         return math.sqrt(np.mean(squares))
 
+    @Metric("energy distance", _TO_REFERENCE)
     def energy(self, x: Array) -> float:
-        """The energy distance 2 E|x − y| − E|x − x′| − E|y − y′|."""
+        """2 E|x − y| − E|x − x′| − E|y − y′|."""
         return self._energy(x)
 
-    def stray_share(self, x: Array) -> float:
-        """The share of particles that are far from every reference point.
+    @Metric("W₁", _TO_REFERENCE, exact_transport=True)
+    def w1(self, x: Array) -> float:
+        return wasserstein(x, self._reference.points, 1, y_weights=self._reference.weights)
 
-        Far means beyond the resolution of n points: the distance within which 99% of the
-        reference has a point of a true sample.
-        """
+    @Metric("fitted W₁", _TO_TARGET, fitted=True, exact_transport=True)
+    def w1_fitted(self, x: Array) -> float:
+        return wasserstein(x, self.y, 1, y_weights=self.y_weights)
+
+    @Metric("stray share", "the share of particles that are far from every reference point")
+    def stray_share(self, x: Array) -> float:
+        """Far is the distance within which 99% of the reference has a point of a true sample."""
         return float(np.mean(self._tree.query(x)[0] > self._resolution))
 
+    @Metric(
+        "mode weight error",
+        "the total variation between a mixture's weights and the particles' shares of its modes",
+    )
     def mode_weight_error(self, x: Array) -> float:
-        """The total variation between the components' shares and the particles' shares of them.
-
-        A particle belongs to the component of its nearest reference point. NaN without components.
-        """
+        """A particle belongs to the mode of its nearest reference point. NaN for one mode."""
         modes = self._reference.modes
         shares = np.bincount(modes, self._reference.weights)
         if len(shares) == 1:
@@ -98,7 +127,7 @@ class Metrics:
         return self.instance.reference
 
     @cached_property
-    def _energy(self) -> Metric:
+    def _energy(self) -> Callable[[Array], float]:
         objective = Energy().bind(self._reference.points, self._reference.weights)
         return lambda x: objective.value_and_gradient(torch.as_tensor(x))[0]
 
@@ -120,5 +149,16 @@ class Metrics:
 
 def require_metrics(names: Sequence[str]) -> None:
     for name in names:
-        if name not in Metrics.NAMES:
-            raise InputError(f"a metric must be one of {', '.join(Metrics.NAMES)}, got {name!r}")
+        if name not in METRICS:
+            raise unknown("metric", name, METRICS)
+
+
+def require_affordable(names: Sequence[str], n: int, m: int, reference: int) -> None:
+    """Refuse a metric that is out of reach for n particles, m target and `reference` points."""
+    for name in names:
+        others = m if METRICS[name].fitted else reference
+        if METRICS[name].exact_transport and n * others > MOST_PAIRS:
+            raise InputError(
+                f"the metric {name} is exact, and limited to {MOST_PAIRS:,} pairs of points, got "
+                f"{n:,} × {others:,}. Use fewer points, or metrics=[sliced_w2_fitted]"
+            )

@@ -15,7 +15,7 @@ from kkl.reproduce.config.validation import field_names, validate
 from kkl.reproduce.engine.plan import load_experiment
 from kkl.reproduce.engine.worker import compute
 from kkl.reproduce.experiments.paper.ledger import DIFFERS, NOT_RUN, ledger, published_claims
-from kkl.reproduce.scoring.metrics import Metrics
+from kkl.reproduce.scoring.metrics import METRICS
 
 RESULTS = Path(__file__).parents[2] / "results"
 COMMITTED = sorted(path.parent.name for path in RESULTS.glob(f"*/{store.ROWS}"))
@@ -112,7 +112,7 @@ def test_the_first_steps_of_a_flow_are_the_committed_ones(name, method):
     committed = committed_rows(name, cell.labels).query(f"step <= {FIRST_STEPS}")
     steps = committed["step"].tolist()
     assert steps[-1] > 0
-    metrics = [metric for metric in cell.arguments["metrics"] if metric in Metrics.FITTED]
+    metrics = [metric for metric in cell.arguments["metrics"] if METRICS[metric].fitted]
     brief = {"budget": {"steps": steps[-1], "checkpoints": steps}, "metrics": metrics}
     fresh = pd.DataFrame(compute(replace(cell, arguments={**cell.arguments, **brief})).rows)
     assert_same(fresh[:1], committed[:1], ["objective", *metrics], VALUE_TOLERANCE)

@@ -14,7 +14,7 @@ def draw(results: Results, page: Page) -> None:
         flows.draw_summary(runs, page)
     else:
         flows.draw(results, page)
-    if "effective_sample_size" in results.rows:
+    if runs.rows["effective_sample_size"].notna().any():
         page.table(
             "weights",
             pd.DataFrame(_effective_sizes(runs)),

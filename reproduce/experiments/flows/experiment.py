@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Protocol
 from kkl.errors import InputError, require_between, require_count
 from kkl.flows.method import Method
 from kkl.laws import Array
-from kkl.reproduce.cells import MOST_CELLS, Cell, Output, Row, Spec
+from kkl.reproduce.cells import MOST_CELLS, Cell, Output, Row, Spec, class_name
+from kkl.reproduce.config.objects import build
 from kkl.reproduce.config.origin import Origin
 from kkl.reproduce.config.parameters import (
     Grid,
@@ -26,12 +27,13 @@ from kkl.reproduce.experiments.flows.runner import (
     run_flow,
     score_true_sample,
 )
-from kkl.reproduce.problems.instances import Instance, Problem
-from kkl.reproduce.scoring.metrics import require_metrics
+from kkl.reproduce.problems.instances import Instance, Problem, reference_size
+from kkl.reproduce.scoring.columns import TRUE_SAMPLE
+from kkl.reproduce.scoring.metrics import require_affordable, require_metrics
 
 PROBLEM_PARAMETERS = ("n", "m", "dimension")
 METHOD_PARAMETERS = ("alpha", "bandwidth", "step_size")
-TRUE_SAMPLE = "true_sample"
+_SMALL_DRAW = 100
 
 Named = tuple[str, Spec]
 
@@ -126,6 +128,7 @@ class FlowExperiment:
         require_between("the number of cells", count, 1, MOST_CELLS)
         shared = {"metrics": list(self.metrics), "addition": self.addition()}
         for problem, own in runs:
+            self._require_affordable(problem[1])
             for seed in self.seed_list:
                 frames = self.frames if seed < self.snapshot_seeds else 0
                 for method, budget, labels in own:
@@ -134,6 +137,21 @@ class FlowExperiment:
                 if self.true_sample:
                     arguments = shared | {"problem": problem[1], "seed": seed}
                     yield Cell(compute_floor, arguments, _labels(problem, TRUE_SAMPLE, seed))
+
+    def _require_affordable(self, problem: Spec) -> None:
+        n = problem.get("n")
+        m = problem.get("m") or n
+        if not (isinstance(n, int) and isinstance(m, int)):
+            return
+        # A file, or a problem of the user's, decides the size of its own reference.
+        is_known = problem["_target_"].startswith("kkl.") and class_name(problem) != "FromFiles"
+        try:
+            require_affordable(self.metrics, n, m, reference_size(n) if is_known else 0)
+        except InputError:
+            # On a line the distances cost only a sort. A small draw tells the dimension.
+            small = problem | {size: _SMALL_DRAW for size in ("n", "m") if size in problem}
+            if build(small).draw(0).source.shape[1] > 1:
+                raise
 
     def _problems(self) -> Iterator[Named]:
         for name, grid in share_out(self._grid(PROBLEM_PARAMETERS), self.problems).items():

@@ -15,11 +15,12 @@ from kkl.errors import InputError, require_between, require_count
 from kkl.flows.method import Method, State, Target
 from kkl.reproduce.cells import Output, Row
 from kkl.reproduce.problems.instances import Instance
-from kkl.reproduce.scoring.metrics import Metrics
+from kkl.reproduce.scoring.columns import final_score
+from kkl.reproduce.scoring.metrics import METRICS, Metrics
 
 PROGRESS = ("step", "evaluations", "seconds", "objective", "gradient_norm")
 OUTCOME = ("final", "status", "reason", "note")
-MEASURED = (*PROGRESS, *Metrics.NAMES, *OUTCOME)
+MEASURED = (*PROGRESS, *METRICS, *OUTCOME)
 MOST_STEPS, MOST_MARKS = 10**9, 100_000
 # float32 halves the snapshots, and is used where it resolves this share of the target's spread.
 _SNAPSHOT_RESOLUTION = 1e-5
@@ -83,9 +84,8 @@ def run_flow(
 ) -> Output:
     """One row per checkpoint, all with the run's status; the last has `final` set.
 
-    A run that diverges keeps its rows, and ends with one whose metrics are infinite, so that it
-    comes last in any ranking and drops out of no average. With `frames`, the particles are kept
-    at the checkpoints and at up to that many log-spaced steps.
+    A run that diverges keeps its rows, and ends with one that has its `final_score`. With
+    `frames`, the particles are kept at the checkpoints and at up to that many log-spaced steps.
     """
     score = Metrics(metrics, instance)
     watched = _WatchedTarget(instance.target, device)
@@ -120,11 +120,12 @@ def run_flow(
         particles[state.step] = state.x.detach().to(dtype, copy=True)
         if not rows or rows[-1]["step"] != state.step:
             record(state)
+    unscored = dict.fromkeys(metrics, float(final_score(math.nan, run.status)))
     if run.status == "diverged":
         step, spent = (0, 1) if state is None else (state.step + 1, state.evaluations + 1)
-        rows.append(_without_state(step, spent, clock.seconds()) | dict.fromkeys(metrics, math.inf))
+        rows.append(_without_state(step, spent, clock.seconds()) | unscored)
     elif run.status == "skipped" or state is None:
-        rows = [_without_state(0, 0, math.nan) | dict.fromkeys(metrics, math.nan)]
+        rows = [_without_state(0, 0, math.nan) | unscored]
     status = "skipped" if state is None and run.status == "finished" else run.status
     rows = _with_outcome(rows, status, run.reason, watched.note)
     if not frames or state is None:

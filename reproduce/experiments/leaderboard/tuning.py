@@ -18,6 +18,7 @@ from kkl.reproduce.config.parameters import Setting, configure, fit_schedules, s
 from kkl.reproduce.experiments.flows.experiment import flow_cell
 from kkl.reproduce.experiments.flows.runner import Budget
 from kkl.reproduce.experiments.leaderboard.search import Search, method_version, problem_version
+from kkl.reproduce.scoring.columns import final_score
 
 # Tuning takes the seeds from here on and the leaderboard those below, so they never share one.
 FIRST_TUNING_SEED = 1000
@@ -86,9 +87,9 @@ class Tuning:
     def summarise(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Add each setting's `mean_w2`, infinite unless it finished on every seed, and `chosen`."""
         last = rows[rows["final"]].reset_index(drop=True)
-        scores = last["w2"].where(last["status"] == "finished")
+        scores = pd.Series(final_score(last["w2"], last["status"]))
         trials = scores.groupby([last["problem"], last["method"], last["setting"]])
-        complete = trials.transform("count") == len(set(self.seeds))
+        complete = trials.transform(lambda own: np.isfinite(own).sum()) == len(set(self.seeds))
         last["mean_w2"] = trials.transform("mean").where(complete, np.inf)
         ranked = last.sort_values("mean_w2", kind="stable")
         best = ranked.groupby(["problem", "method"])["setting"].transform("first")

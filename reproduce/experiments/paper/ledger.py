@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
 
@@ -11,9 +12,11 @@ import pandas as pd
 import yaml
 
 from kkl.laws import Array
-from kkl.reproduce.config.command import Command
-from kkl.reproduce.config.experiment import compose_experiment
+from kkl.reproduce.cells import Config
 from kkl.reproduce.config.validation import validate
+from kkl.reproduce.experiments.paper.published_settings import has_settings
+from kkl.reproduce.scoring.columns import LOST, final_score, with_all_columns
+from kkl.reproduce.scoring.metrics import METRICS
 from kkl.reproduce.store import Results
 
 REPRODUCED, QUALITATIVE, DIFFERS, NOT_RUN = "reproduced", "qualitative", "differs", "not run"
@@ -54,10 +57,14 @@ class Claim:
     why: str = ""
 
 
+@cache
+def _published() -> Any:
+    return yaml.safe_load(files("kkl.conf").joinpath("published.yaml").read_text(encoding="utf-8"))
+
+
 def published_claims() -> Iterator[Claim]:
     """The file's claims. Each takes what it lacks from its group, and an `sd` is a claim too."""
-    text = files("kkl.conf").joinpath("published.yaml").read_text(encoding="utf-8")
-    for group in yaml.safe_load(text):
+    for group in _published()["groups"]:
         shared = {key: value for key, value in group.items() if key != "claims"}
         for own in group["claims"]:
             where = shared.get("where", {}) | own.get("where", {})
@@ -70,12 +77,18 @@ def published_claims() -> Iterator[Claim]:
 
 def ledger(stored: Mapping[str, Results]) -> pd.DataFrame:
     """One row for each claim about an experiment in `stored`."""
-    claims = [claim for claim in published_claims() if claim.experiment in stored]
-    unchanged = {name: _is_unchanged(stored[name]) for name in {one.experiment for one in claims}}
     return pd.DataFrame(
-        judge(claim, stored[claim.experiment].rows if unchanged[claim.experiment] else None)
-        for claim in claims
+        judge(claim, results.rows if is_as_published(claim, results.config) else None)
+        for claim in published_claims()
+        if (results := stored.get(claim.experiment))
     )
+
+
+def is_as_published(claim: Claim, config: Config) -> bool:
+    """Whether `config` measures the claim, at its settings. Not all of those show in the rows."""
+    is_measured = claim.column not in METRICS or claim.column in config.get("metrics", ())
+    settings = _published()["settings"][claim.experiment]
+    return is_measured and has_settings(config, settings, claim.where.get("method"))
 
 
 def judge(claim: Claim, rows: pd.DataFrame | None) -> dict[str, Any]:
@@ -100,24 +113,16 @@ def judge(claim: Claim, rows: pd.DataFrame | None) -> dict[str, Any]:
     }
 
 
-def _is_unchanged(results: Results) -> bool:
-    """Whether it ran with our own settings. Not all that a user can override shows in the rows."""
-    scale = "paper" if results.config.get("scale") == "paper" else "quick"
-    ours = compose_experiment(results.name, Command.parse([f"scale={scale}"]))[0]
-    keys = results.config.keys() - {"device"}
-    return all(key in ours and results.config[key] == ours[key] for key in keys)
-
-
 def _runs(claim: Claim, rows: pd.DataFrame) -> pd.DataFrame:
-    """The matching rows. A run that diverged or failed counts as infinite."""
-    table = rows.reindex(columns=list({*rows, *claim.where, claim.column, "seed", "status"}))
-    broken = table["status"].isin(["diverged", "failed"])
+    """The matching rows, each with its `value`."""
+    table = with_all_columns(rows, claim.column)
+    broken = table["status"].isin(LOST)
     ends = broken & ~table["cell"].duplicated(keep="last")
     matches = ends | ~broken
     for column, value in claim.where.items():
         # A broken run never reaches the step or the end that the claim asks for.
         matches &= (table[column] == value) | (ends & (column in ("step", "final")))
-    return table.assign(value=table[claim.column].astype(float).mask(broken, np.inf))[matches]
+    return table.assign(value=final_score(table[claim.column], table["status"]))[matches]
 
 
 def _estimate(claim: Claim, runs: pd.DataFrame) -> tuple[float, float]:

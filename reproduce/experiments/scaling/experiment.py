@@ -14,6 +14,7 @@ from kkl.reproduce.cells import Output, Spec
 from kkl.reproduce.experiments.flows.experiment import FlowExperiment
 from kkl.reproduce.pairs import require_fractions
 from kkl.reproduce.problems.instances import Instance
+from kkl.reproduce.scoring.columns import final_score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +49,7 @@ class ScoreByKKL:
     def __call__(self, output: Output, instance: Instance, particles: Array | None) -> Output:
         row, reference = output.rows[-1], instance.reference
         if particles is None or reference is None:
-            values = np.full(len(self.alphas), np.inf if row["status"] == "diverged" else np.nan)
+            values = final_score(np.full(len(self.alphas), np.nan), row["status"])
         else:
             y, weights = reference.points, reference.weights
             values = alpha_path(particles, y, self.alphas, self.kernel, y_weights=weights)

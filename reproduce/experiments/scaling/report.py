@@ -1,6 +1,7 @@
 """The report of the flows' final scores over n and α."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,11 @@ from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.style import PAGE, MethodStyle, legend_below, plain, subplots
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.experiments.flows.report.series import Flows, Series, describe
+from kkl.reproduce.experiments.flows.report.tables import overridden_column
 from kkl.reproduce.experiments.theory.report.bound_checks import format_rate
+from kkl.reproduce.scoring.columns import LOST_RULE, column_label, final_score
 from kkl.reproduce.scoring.rates import fit_rate
 from kkl.reproduce.store import Results
-
-_SCORES = ["score_alpha", "kkl"]
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,14 @@ class _Curve:
     style: MethodStyle
     runs: pd.DataFrame
     unfinished: list[str]
+    overridden: dict[str, str]
 
 
 def draw(results: Results, page: Page) -> None:
     alphas = sorted(results.config["score_alphas"])
     scores = {"w2": "W₂"} | {f"kkl {alpha}": f"KKL, α = {format_number(alpha)}" for alpha in alphas}
-    curves = _curves(results, alphas)
+    flows = Flows(results)
+    curves = _curves(flows, alphas)
     problems = list(dict.fromkeys(curve.problem for curve in curves))
     sizes = sorted(set(results.rows["n"]))
     figure, grid = subplots(len(problems), len(scores), PAGE, aspect=1.1, sharex=True)
@@ -57,16 +60,15 @@ def draw(results: Results, page: Page) -> None:
     )
     method = (
         "at the largest n, as a median over seeds, and its exponent in n with a 95% interval, "
-        "fitted to every run. A run that diverged or failed scores ∞ and leaves no exponent."
+        f"fitted to every run. {LOST_RULE} and leaves no exponent."
     )
-    page.table("summary", _table(curves, {"w2": "W₂"}), f"The final W₂ {method}", main=True)
+    others = [name for name in flows.metrics if name != "w2"]
+    page.table("summary", _table(curves, {"w2": "W₂"}, others), f"The final W₂ {method}", main=True)
     del scores["w2"]
     page.table("kkl", _table(curves, scores), f"The final KKL_α to the reference {method}")
 
 
-def _curves(results: Results, alphas: list[float]) -> list[_Curve]:
-    rows = results.rows.reindex(columns=list(dict.fromkeys([*results.rows, *_SCORES])))
-    flows = Flows(replace(results, rows=rows.drop(columns=_SCORES)))
+def _curves(flows: Flows, alphas: list[float]) -> list[_Curve]:
     grouped: dict[tuple[str, str], list[Series]] = {}
     for case in flows.cases:
         dimension = describe({"dimension": case.settings.get("dimension")})
@@ -75,12 +77,12 @@ def _curves(results: Results, alphas: list[float]) -> list[_Curve]:
             grouped.setdefault((problem, series.style.label), []).append(series)
 
     def runs(series: Series) -> pd.DataFrame:
-        frame = pd.DataFrame({"n": series.final["n"].to_numpy(), "w2": series.scores("w2")})
+        final, rows = series.final, series.rows
+        frame = pd.DataFrame({name: series.scores(name) for name in flows.metrics})
         for alpha in alphas:
             values = rows[rows["score_alpha"] == alpha].set_index("cell")["kkl"]
-            scored = series.final.assign(kkl=series.final["cell"].map(values))
-            frame[f"kkl {alpha}"] = replace(series, final=scored).scores("kkl")
-        return frame
+            frame[f"kkl {alpha}"] = final_score(final["cell"].map(values), final["status"])
+        return frame.assign(n=final["n"].to_numpy())
 
     return [
         _Curve(
@@ -88,6 +90,7 @@ def _curves(results: Results, alphas: list[float]) -> list[_Curve]:
             by_size[0].style,
             pd.concat(map(runs, by_size), ignore_index=True),
             [f"{s.unfinished} at n = {s.final['n'].iloc[0]:g}" for s in by_size if s.unfinished],
+            overridden_column(flows, by_size[0]),
         )
         for (problem, _), by_size in grouped.items()
     ]
@@ -102,7 +105,10 @@ def _draw_curve(axes: Axes, curve: _Curve, score: str) -> None:
         axes.fill_between(median.index, low, high, color=curve.style.colour, alpha=0.1, lw=0)
 
 
-def _table(curves: list[_Curve], scores: dict[str, str]) -> pd.DataFrame:
+def _table(
+    curves: list[_Curve], scores: dict[str, str], others: Sequence[str] = ()
+) -> pd.DataFrame:
+    """`scores` with their rates, and the metrics `others` without."""
     lines = []
     for curve in curves:
         runs = curve.runs
@@ -111,5 +117,7 @@ def _table(curves: list[_Curve], scores: dict[str, str]) -> pd.DataFrame:
         for score, name in scores.items():
             line[name] = largest[score].median()
             line[f"rate of {name}"] = format_rate(fit_rate(runs["n"], runs[score]))
-        lines.append(line | {"unfinished": "; ".join(curve.unfinished) or "none"})
+        line |= {column_label(name): largest[name].median() for name in others}
+        line["unfinished"] = "; ".join(curve.unfinished) or "none"
+        lines.append(line | curve.overridden)
     return pd.DataFrame(lines)

@@ -11,9 +11,10 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import NDArray
 
 from kkl.reproduce.drawing.panels import panels
-from kkl.reproduce.drawing.style import PAGE, column_label, legend_below, plain, step_axis, subplots
+from kkl.reproduce.drawing.style import PAGE, legend_below, plain, step_axis, subplots
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Series, quartiles
+from kkl.reproduce.scoring.columns import column_label
 
 CAPTION = (
     "Lines are medians over seeds and bands span the quartiles. A run that stops keeps its last "
@@ -36,16 +37,23 @@ def curve_figure(
 
 
 def case_figure(cases: Sequence[Case], x: str, y: str) -> Figure:
-    """`y` against `x`, with one panel for each case."""
+    """`y` against `x`, with one panel for each case.
+
+    The panels share a legend, so each counts its own unfinished runs, and notes are left out.
+    """
     figure, grid = panels(len(cases), 3, PAGE)
     for axes, case in zip(grid, cases, strict=True):
-        draw_curves(axes, case, x, y)
+        draw_curves(axes, case, x, y, shares_legend=True)
         axes.set_title(plain(case.title))
+        if lines := [f"{one.name}: {_unfinished(one)}" for one in case.series if one.unfinished]:
+            axes.text(0.03, 0.03, plain("\n".join(lines)), transform=axes.transAxes, size=6)
     legend_below(figure)
     return figure
 
 
-def draw_curves(axes: Axes, case: Case, x: str = "step", y: str = "w2") -> None:
+def draw_curves(
+    axes: Axes, case: Case, x: str = "step", y: str = "w2", shares_legend: bool = False
+) -> None:
     """Draw each series of `case` on logarithmic axes, and a true sample's score as a level line."""
     curves = [(series, _on_common_grid(series, x, y)) for series in case.series]
     values = np.concatenate([curve[y].to_numpy(float) for _, curve in curves])
@@ -56,8 +64,10 @@ def draw_curves(axes: Axes, case: Case, x: str = "step", y: str = "w2") -> None:
     high = min(high, 30 * max((start for start in starts if 0 < start < np.inf), default=high))
     for series, curve in curves:
         look = series.style.line()
-        if series.unfinished:
-            look["label"] += f": {series.unfinished} of {len(series.final)}"
+        if shares_legend:
+            look["label"] = plain(series.name)
+        elif series.unfinished:
+            look["label"] += f": {_unfinished(series)}"
         if len(curve) == 0:
             if series.unfinished:
                 axes.plot([], [], **look)
@@ -86,6 +96,10 @@ def draw_curves(axes: Axes, case: Case, x: str = "step", y: str = "w2") -> None:
     _label_ticks_plainly(axes, high / low)
 
 
+def _unfinished(series: Series) -> str:
+    return f"{series.unfinished} of {len(series.final)}"
+
+
 def _label_ticks_plainly(axes: Axes, span: float) -> None:
     if span < 100:
         between = (1, 2, 5) if span > 6 else (1, 1.5, 2, 3, 5, 7)
@@ -98,10 +112,11 @@ def _label_ticks_plainly(axes: Axes, span: float) -> None:
 
 def _on_common_grid(series: Series, x: str, y: str) -> pd.DataFrame:
     """Every run at the same values of `x`, so that each median is over all the seeds."""
-    rows = series.rows.reindex(columns=["cell", "status", x, y])
+    rows = series.rows[["cell", "status", x, y]].astype({x: float, y: float})
     if series.method == FLOOR:
         return pd.DataFrame({x: 0.0, y: rows[y].dropna()})
-    rows.loc[rows["status"] == "failed", [x, y]] = [0, np.inf]
+    rows.loc[rows["status"] == "failed", x] = 0
+    rows.loc[series.final.index, y] = series.scores(y)
     rows = rows[rows["status"] != "skipped"].dropna()
     efforts = np.unique(rows.loc[rows["status"] != "failed", x].to_numpy(float))
     if x != "step":

@@ -5,20 +5,18 @@ import numpy as np
 from kkl.reproduce.drawing.animation import animate
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.snapshots import Scene, Trajectory, final_figure, snapshot_figure
-from kkl.reproduce.drawing.style import column_label
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.experiments.flows.report import curves
+from kkl.reproduce.experiments.flows.report.caveats import notes_sentence
 from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows
 from kkl.reproduce.experiments.flows.report.tables import (
     settings_table,
     summary_caption,
     summary_table,
 )
+from kkl.reproduce.scoring.columns import column_label
 from kkl.reproduce.store import Results
 
-# In order of preference: the first that was measured ranks the methods.
-_DISTANCES = ("w2", "w2_fitted", "sliced_w2_fitted")
-_METRICS = (*_DISTANCES, "energy", "w1", "w1_fitted", "stray_share", "mode_weight_error")
 # With more, cases share one figure, and only the ends of trajectories are shown.
 _MOST_CASES_IN_FULL = 3
 _MOST_SNAPSHOT_ROWS = 7
@@ -32,7 +30,7 @@ def draw(results: Results, page: Page) -> None:
         suffix = f"_{case.title}" if len(flows.cases) > 1 else ""
         draw_particles(flows, case, page, suffix)
         if in_full and case.has(metrics[0]):
-            shown = list(dict.fromkeys([metrics[0], *(["energy"] * case.has("energy"))]))
+            shown = [name for name in dict.fromkeys([metrics[0], "energy"]) if case.has(name)]
             names = " and ".join(map(column_label, shown))
             caption = f"{case.title}: {names} against steps and seconds. {curves.CAPTION}"
             page.figure(f"curves{suffix}", curves.curve_figure(case, shown), _sentence(caption))
@@ -40,15 +38,18 @@ def draw(results: Results, page: Page) -> None:
         for effort in ("step", "seconds"):
             figure = curves.case_figure(flows.cases, effort, metrics[0])
             caption = f"{column_label(metrics[0])} against {effort.rstrip('s')}s. {curves.CAPTION}"
-            page.figure(f"curves_{effort}", figure, _sentence(caption))
+            page.figure(
+                f"curves_{effort}", figure, _sentence(caption) + notes_sentence(flows.final)
+            )
     caption = "Each method's settings, and why its runs stopped (with their number)."
     page.table("settings", settings_table(flows), caption)
 
 
 def draw_summary(flows: Flows, page: Page) -> list[str]:
     """Add the main table. Returns the metrics in it, the one that ranks first."""
-    measured = [name for name in _METRICS if any(case.has(name) for case in flows.cases)]
-    metrics = measured[:3] or ["objective"]
+    metrics = flows.metrics
+    if flows.rows[metrics].isna().all(axis=None):
+        metrics = ["objective", *metrics]
     page.table("summary", summary_table(flows, metrics), summary_caption(flows, metrics), main=True)
     return metrics
 
@@ -82,7 +83,7 @@ def find_scene(flows: Flows, case: Case) -> tuple[Scene, int] | None:
     if not kept:
         return None
     seed = min(run["seed"] for _, run, _ in kept)
-    metric = next((name for name in _DISTANCES if case.has(name)), None)
+    metric = next((name for name in flows.metrics if case.has(name)), None)
     trajectories = []
     for series, run, arrays in kept:
         if run["seed"] != seed:

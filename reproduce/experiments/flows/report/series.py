@@ -18,29 +18,42 @@ from kkl.reproduce.drawing.style import (
     SOLID,
     VARIANT_DASHES,
     MethodStyle,
-    column_label,
     method_order,
     method_style,
 )
 from kkl.reproduce.drawing.tables import format_cell
+from kkl.reproduce.experiments.flows.report.caveats import replaced_values
+from kkl.reproduce.scoring.columns import TRUE_SAMPLE, column_label, final_score, with_all_columns
+from kkl.reproduce.scoring.metrics import METRICS
 from kkl.reproduce.store import Results
 
-FLOOR = "true_sample"
+FLOOR = TRUE_SAMPLE
 _CASE_COLUMNS = ("problem", "n", "m", "dimension")
+_NO_SETTINGS = ("seed", "replaced")
 
 
 @dataclass(frozen=True)
 class Series:
     method: str
     settings: dict[str, Any]
-    style: MethodStyle  # Its label names the settings that set it apart, and the method's note.
+    variant: str  # The settings that set it apart from its method's other series.
+    name: str  # The method and the variant. It is the same in every case.
+    style: MethodStyle  # Its label is the name with the method's note.
     rows: pd.DataFrame
     final: pd.DataFrame  # The last row of each run.
 
     def scores(self, metric: str) -> NDArray[np.float64]:
-        """Each run's final `metric`. One that diverged or failed scores infinity."""
-        scores = self.final.reindex(columns=[metric])[metric].astype(float)
-        return np.where(self.final["status"].isin(["diverged", "failed"]), np.inf, scores)
+        return final_score(self.final[metric], self.final["status"])
+
+    @property
+    def is_kkl(self) -> bool:
+        return bool(self.settings.get("divergence") == "KKL")
+
+    @property
+    def overridden(self) -> str:
+        """The parameters whose tuned or published values an override replaced."""
+        labels = self.final["replaced"].dropna()
+        return ", ".join(dict.fromkeys(name for one in labels for name in replaced_values(one)))
 
     @property
     def unfinished(self) -> str:
@@ -56,24 +69,29 @@ class Case:
     series: list[Series]
 
     def has(self, column: str) -> bool:
-        return any(column in one.rows and one.rows[column].notna().any() for one in self.series)
+        return any(one.rows[column].notna().any() for one in self.series)
 
 
 class Flows:
-    """The `cases` of an experiment. Every label of a cell but its seed is a setting."""
+    """The `cases` of an experiment. Nearly every label of a cell is a setting."""
 
     def __init__(self, results: Results) -> None:
         self.results = results
-        # A failed cell leaves one row, without the columns that a run would have given it.
-        absent = [name for name in ("step", "note", "reason") if name not in results.rows]
-        self.rows = results.rows.reindex(columns=[*results.rows.columns, *absent])
+        self.rows = with_all_columns(results.rows)
         self.final = self.rows.drop_duplicates("cell", keep="last")
-        self.settings = [name for name in dict.fromkeys(results.labels) if name != "seed"]
+        self.settings = [name for name in dict.fromkeys(results.labels) if name not in _NO_SETTINGS]
         self.case_columns = [name for name in _CASE_COLUMNS if name in self.settings]
         self.case_columns += [name for name in self.settings if name.startswith("problems.")]
         self._own = [name for name in self.settings if name not in {*self.case_columns, "method"}]
         self._styles = self._style_series()
         self.cases = [self._case(rows) for rows in _split(self.rows, self.case_columns)]
+
+    @property
+    def metrics(self) -> list[str]:
+        """Those that the runs asked for. The first has values, if any has, and ranks."""
+        asked = self.results.config.get("metrics", self.results.rows.columns)
+        names = [name for name in METRICS if name in asked]
+        return sorted(names, key=lambda name: bool(self.rows[name].isna().all()))
 
     def varying(self, columns: Iterable[str]) -> list[str]:
         return [name for name in columns if self.final[name].nunique(dropna=False) > 1]
@@ -88,14 +106,15 @@ class Flows:
 
     def _series(self, rows: pd.DataFrame) -> Series:
         final = rows.drop_duplicates("cell", keep="last")
-        style = self._styles[final["cell"].iloc[0]]
+        variant, style = self._styles[final["cell"].iloc[0]]
+        method, name = final["method"].iloc[0], style.label
         if notes := "; ".join(filter(None, final["note"].dropna().unique())):
-            style = replace(style, label=f"{style.label} ({notes})")
-        return Series(final["method"].iloc[0], _settings_of(rows, self._own), style, rows, final)
+            style = replace(style, label=f"{name} ({notes})")
+        return Series(method, _settings_of(rows, self._own), variant, name, style, rows, final)
 
-    def _style_series(self) -> dict[str, MethodStyle]:
-        """Each cell's style. No two series look alike, and each looks the same in every case."""
-        styles: dict[str, MethodStyle] = {}
+    def _style_series(self) -> dict[str, tuple[str, MethodStyle]]:
+        """Each cell's variant and style. Every series has its own look, the same in all cases."""
+        styles: dict[str, tuple[str, MethodStyle]] = {}
         taken = set()
         for method in sorted(self.final["method"].unique(), key=method_order):
             runs = self.final[self.final["method"] == method]
@@ -112,9 +131,10 @@ class Flows:
                 free = [dashes for dashes in choices if (base.colour, dashes) not in taken]
                 dashes = free[0] if free else choices[index % len(choices)]
                 taken.add((base.colour, dashes))
-                words = [base.label, describe(_settings_of(variant, telling))]
-                style = MethodStyle(", ".join(filter(None, words)), colour, base.marker, dashes)
-                styles |= dict.fromkeys(variant["cell"], style)
+                words = describe(_settings_of(variant, telling))
+                label = f"{base.label}, {words}" if words else base.label
+                style = MethodStyle(label, colour, base.marker, dashes)
+                styles |= dict.fromkeys(variant["cell"], (words, style))
         return styles
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kkl.reproduce.drawing.style import column_label
 from kkl.reproduce.drawing.tables import MISSING, format_number
 from kkl.reproduce.experiments.flows.report.series import (
     FLOOR,
@@ -17,18 +16,13 @@ from kkl.reproduce.experiments.flows.report.series import (
     describe,
     quartiles,
 )
-
-_MEANINGS = {
-    "w2": "W₂ is measured to an independent reference sample of the target",
-    "w2_fitted": "fitted W₂ is measured to the points that the flow saw",
-    "sliced_w2_fitted": "sliced W₂ is a lower bound on W₂ to the points that the flow saw",
-}
+from kkl.reproduce.scoring.columns import COLUMNS, LOST_RULE, column_label
 
 
 def summary_table(flows: Flows, metrics: Sequence[str]) -> pd.DataFrame:
     """One line per series with medians over its seeds, ranked in its case by `metrics[0]`.
 
-    A run that diverged or failed scores infinity, and a series with an unfinished run has no rank.
+    A series with an unfinished run has no rank.
     """
     lines = []
     for case in flows.cases:
@@ -42,21 +36,32 @@ def summary_table(flows: Flows, metrics: Sequence[str]) -> pd.DataFrame:
                 has_cost = series.method != FLOOR and len(costs) > 0
                 line[header] = costs[column].median() if has_cost else np.nan
             line |= {"runs": len(series.final), "unfinished": series.unfinished or "none"}
-            lines.append(line)
+            lines.append(line | overridden_column(flows, series))
     table = pd.DataFrame(lines).astype({"rank": "Int64"})
     return table if (table["runs"] > 1).any() else table.drop(columns=["quartiles", "worst"])
 
 
 def summary_caption(flows: Flows, metrics: Sequence[str]) -> str:
-    meanings = "; ".join(_MEANINGS[name] for name in metrics if name in _MEANINGS)
+    alike: dict[str, list[str]] = {}
+    for name in metrics:
+        alike.setdefault(COLUMNS[name].meaning, []).append(column_label(name))
+    meanings = "; ".join(
+        f"{', '.join(others)} and {last} are {meaning}" if others else f"{last} is {meaning}"
+        for meaning, (*others, last) in alike.items()
+    )
     sentences = [
         f"Final scores: medians over seeds, ranked by {column_label(metrics[0])}",
         meanings[:1].upper() + meanings[1:],
-        "A true sample is as many points drawn from the target itself"
-        * (FLOOR in set(flows.final["method"])),
-        "A run that diverged or failed scores ∞, and a method with an unfinished run has no rank",
     ]
-    return " ".join(f"{sentence}." for sentence in sentences if sentence)
+    if FLOOR in set(flows.final["method"]):
+        sentences.append("A true sample is as many points drawn from the target itself")
+    sentences.append(f"{LOST_RULE}, and a method with an unfinished run has no rank")
+    return " ".join(f"{sentence}." for sentence in sentences)
+
+
+def overridden_column(flows: Flows, series: Series) -> dict[str, str]:
+    """A CSV file has no caption, so an experiment with overrides gets a column for them."""
+    return {"overridden": series.overridden} if flows.final["replaced"].notna().any() else {}
 
 
 def settings_table(flows: Flows) -> pd.DataFrame:

@@ -8,29 +8,34 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from kkl.reproduce.drawing.method_axes import method_panels, notes_sentence
+from kkl.reproduce.drawing.method_axes import method_panels
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.style import INK, method_order, method_style
 from kkl.reproduce.drawing.tables import MISSING, format_number
 from kkl.reproduce.experiments.flows.report import curves
+from kkl.reproduce.experiments.flows.report.caveats import notes_sentence
 from kkl.reproduce.experiments.flows.report.draw import draw_particles
-from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows, Series, describe
+from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows, describe
 from kkl.reproduce.experiments.flows.report.tables import rank_series, settings_table
 from kkl.reproduce.experiments.leaderboard.report.standings import (
     duel,
     format_interval,
+    marked,
     seconds_to,
     threshold_of,
 )
+from kkl.reproduce.scoring.columns import LOST_RULE, column_label
 from kkl.reproduce.store import Results
 
 RULES = (
     "Methods are ranked by the median final W₂ to an independent reference; fitted W₂ is to the "
-    "points that the flow saw. Intervals hold the median with 95% confidence. A run that diverged "
-    "or failed scores ∞, and a method with an unfinished run has no rank. Stray particles and the "
+    "points that the flow saw. Intervals hold the median with 95% confidence. "
+    f"{LOST_RULE}, and a method with an unfinished run has no rank. Stray particles and the "
     "error in the modes' weights are means over seeds. Times are medians, in CPU seconds. The "
     "time to the threshold is that of the checkpoint from which W₂ stays below it."
 )
+# Most seeds score 0 in these, which would be their median.
+_AVERAGED = ("stray_share", "mode_weight_error")
 
 
 def draw(results: Results, page: Page) -> None:
@@ -62,23 +67,18 @@ def draw(results: Results, page: Page) -> None:
         threshold = threshold_of(case, results.config.get("thresholds", {}))
         sizes = describe({key: case.settings.get(key) for key in ("n", "m")})
         caption = f"On {case.title} ({sizes}). The threshold is W₂ = {format_number(threshold)}."
-        page.table(f"standings_{case.title}", _standings(case, threshold), caption)
+        page.table(f"standings_{case.title}", _standings(case, threshold, flows.metrics), caption)
     if any(case.has("w2") for case in flows.cases):
         caption = f"The final W₂ of every seed that finished, and the median of all.{notes}"
         page.figure("seeds", _seeds(flows), caption)
         for effort in ("evaluations", "seconds"):
             figure = curves.case_figure(flows.cases, effort, "w2")
-            page.figure(f"curves_{effort}", figure, f"W₂ against {effort}. {curves.CAPTION}")
+            caption = f"W₂ against {effort}. {curves.CAPTION}{notes}"
+            page.figure(f"curves_{effort}", figure, caption)
     for case in flows.cases:
         draw_particles(flows, case, page, f"_{case.title}")
     caption = "Each method's settings, and why its runs stopped or were skipped (how many)."
     page.table("settings", settings_table(flows), caption)
-
-
-def _label(series: Series) -> str:
-    ran = (series.final["status"] != "skipped").any()
-    untuned = ran and series.method != FLOOR and not series.settings["tuned"]
-    return f"{series.style.label}, untuned" if untuned else series.style.label
 
 
 def _overview(flows: Flows) -> pd.DataFrame:
@@ -88,27 +88,27 @@ def _overview(flows: Flows) -> pd.DataFrame:
         for series in case.series:
             rank, median = ranks[id(series)], np.median(series.scores("w2"))
             words = [] if math.isnan(median) else [format_number(median, digits=4)]
-            words += [f"({rank})"] if rank else [series.unfinished] * bool(series.unfinished)
+            words.append(f"({rank})" if rank else series.unfinished)
             # A note belongs to one problem, so it goes in the caption and not in the line's label.
-            label = _label(series).replace(f" ({series.final['note'].iloc[0]})", "")
-            lines.setdefault(label, {})[case.title] = " ".join(words)
+            lines.setdefault(marked(series.name, series), {})[case.title] = " ".join(words).strip()
     return pd.DataFrame.from_dict(lines, orient="index").fillna(MISSING).reset_index(names="method")
 
 
-def _standings(case: Case, threshold: float) -> pd.DataFrame:
+def _standings(case: Case, threshold: float, metrics: list[str]) -> pd.DataFrame:
     ranks = rank_series(case, "w2")
     lines = []
     for rank, series in ranks:
-        line: dict[str, Any] = {"rank": rank, "method": _label(series)}
+        line: dict[str, Any] = {"rank": rank, "method": marked(series.style.label, series)}
         w2 = series.scores("w2")
         for label, scores in (("W₂", w2), ("fitted W₂", series.scores("w2_fitted"))):
             line[label] = np.median(scores)
             line[f"{label}, interval"] = format_interval(scores)
             line[f"{label}, worst"] = scores.max()
-        line["stray share"] = series.scores("stray_share").mean()
-        line["mode weight error"] = series.scores("mode_weight_error").mean()
+        for metric in metrics:
+            average = np.mean if metric in _AVERAGED else np.median
+            line.setdefault(column_label(metric), average(series.scores(metric)))
         if series.method != FLOOR and not np.isnan(w2).all():
-            line["seconds"] = series.final.reindex(columns=["seconds"])["seconds"].median()
+            line["seconds"] = series.final["seconds"].median()
             if not math.isnan(threshold):
                 times = seconds_to(series, threshold)
                 line["seconds to threshold"] = np.median(times)

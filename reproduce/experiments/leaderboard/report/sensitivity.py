@@ -12,6 +12,7 @@ from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.style import INK, PAGE, method_style, plain, subplots
 from kkl.reproduce.drawing.tables import format_cell, format_number
 from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows
+from kkl.reproduce.scoring.columns import LOST_RULE
 from kkl.reproduce.store import Results
 
 COLUMNS = ["problem", "method", "α", "σ", "W₂", "worst", "runs", "unfinished"]
@@ -28,7 +29,7 @@ def draw(results: Results, page: Page) -> None:
                 f"Median final W₂ on {case.title}; darker is better. An annealed method's "
                 "bandwidth is a multiple of its schedule, so 1 is its default.",
             )
-    caption = "Median and worst final W₂ over seeds. A run that diverged or failed scores ∞."
+    caption = f"Median and worst final W₂ over seeds. {LOST_RULE}."
     page.table("grid", pd.concat(tables), caption)
 
 

@@ -44,7 +44,7 @@ def seconds_to(series: Series, threshold: float) -> NDArray[np.float64]:
     Passing through does not count, and a run that ends above it takes infinitely long.
     """
     times = []
-    for _, run in series.rows.reindex(columns=["cell", "seconds", "w2"]).groupby("cell"):
+    for _, run in series.rows.groupby("cell"):
         stays = (run["w2"] <= threshold)[::-1].cummin()
         times.append(run["seconds"][stays[::-1]].min() if stays.any() else math.inf)
     return np.array(times)
@@ -52,7 +52,7 @@ def seconds_to(series: Series, threshold: float) -> NDArray[np.float64]:
 
 def w2_at(series: Series, seconds: float) -> NDArray[np.float64]:
     """Each run's W2 at its last checkpoint within `seconds`; infinite if it has none."""
-    rows = series.rows.reindex(columns=["cell", "seconds", "w2"])
+    rows = series.rows
     within = rows[rows["seconds"] <= seconds].groupby("cell")["w2"].last()
     return within.reindex(series.final["cell"], fill_value=math.inf).to_numpy(float)
 
@@ -63,8 +63,8 @@ def duel(case: Case) -> dict[str, Any] | None:
         (series for series in case.series if series.method != FLOOR and not series.unfinished),
         key=lambda series: float(np.median(series.scores("w2"))),
     )
-    ours = next((series for series in ranked if is_kkl(series)), None)
-    rival = next((series for series in ranked if not is_kkl(series)), None)
+    ours = next((series for series in ranked if series.is_kkl), None)
+    rival = next((series for series in ranked if not series.is_kkl), None)
     if ours is None or rival is None:
         return None
     mine, theirs = (pd.Series(one.scores("w2"), one.final["seed"]) for one in (ours, rival))
@@ -74,9 +74,9 @@ def duel(case: Case) -> dict[str, Any] | None:
     seconds = rival.final["seconds"].median()
     return {
         "problem": case.title,
-        "best KKL": ours.style.label,
+        "best KKL": marked(ours.style.label, ours),
         "its W₂": mine.median(),
-        "best rival": rival.style.label,
+        "best rival": marked(rival.style.label, rival),
         "rival's W₂": theirs.median(),
         "seeds won": f"{won} of {len(gaps)}",
         "p": p,
@@ -86,5 +86,7 @@ def duel(case: Case) -> dict[str, Any] | None:
     }
 
 
-def is_kkl(series: Series) -> bool:
-    return bool(series.settings.get("divergence") == "KKL")
+def marked(label: str, series: Series) -> str:
+    """`label`, with a mark if the series ran without its tuned setting."""
+    ran = series.method != FLOOR and (series.final["status"] != "skipped").any()
+    return f"{label}, untuned" if ran and not series.settings.get("tuned", True) else label

@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from kkl.reproduce.drawing.method_axes import method_panels, notes_sentence
+from kkl.reproduce.drawing.method_axes import method_panels
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.style import INK, legend_below, method_order, method_style
+from kkl.reproduce.experiments.flows.report.caveats import notes_sentence
+from kkl.reproduce.scoring.columns import final_score, with_all_columns
 from kkl.reproduce.store import Results
 
 
 def draw(results: Results, page: Page) -> None:
-    # Where every cell failed, the rows have none of these.
-    absent = {"mean_w2": np.inf, "chosen": False, "optimiser": None}
-    rows = results.rows.assign(**{k: v for k, v in absent.items() if k not in results.rows})
-    rows = rows[rows["status"] != "skipped"].fillna({"mean_w2": np.inf})
+    rows = with_all_columns(results.rows).query("status != 'skipped'")
+    rows = rows.assign(mean_w2=final_score(rows["mean_w2"], rows["status"]))
     trials = rows.drop_duplicates(["problem", "method", "setting"])
     page.table(
         "tuned",
@@ -39,7 +39,8 @@ def _chosen(trials: pd.DataFrame) -> pd.DataFrame:
     unusable = np.isinf(trials["mean_w2"]).groupby([trials["problem"], trials["method"]])
     counted = trials.assign(tried=unusable.transform("size"), unusable=unusable.transform("sum"))
     columns = ["problem", "method", "setting", "mean_w2", "tried", "unusable", "version"]
-    columns += ["problem_version"] if "problem_version" in trials else []
+    if trials["problem_version"].notna().any():
+        columns.append("problem_version")
     return counted.loc[counted["chosen"].eq(True), columns].rename(columns={"mean_w2": "W₂"})
 
 

@@ -17,10 +17,8 @@ def draw(results: Results, page: Page) -> None:
     if rows.empty:
         return
     exact = {name: (name, "first") for name in ("population", "population_error", "unregularised")}
-    curves = (
-        rows.reindex(columns=["dimension", "alpha", "n", "value", *exact])
-        .groupby(["dimension", "alpha", "n"], as_index=False)
-        .agg(mean=("value", "mean"), sd=("value", "std"), runs=("value", "size"), **exact)
+    curves = rows.groupby(["dimension", "alpha", "n"], as_index=False).agg(
+        mean=("value", "mean"), sd=("value", "std"), runs=("value", "size"), **exact
     )
     page.figure(
         "concentration",

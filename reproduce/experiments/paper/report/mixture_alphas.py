@@ -14,7 +14,7 @@ from kkl.reproduce.store import Results
 def draw(results: Results, page: Page) -> None:
     for case in Flows(results).cases:
         metrics = [metric for metric in ("w1_fitted", "w2_fitted") if case.has(metric)]
-        alphas = [series for series in case.series if series.method == "kkl"]
+        alphas = [series for series in case.series if series.is_kkl]
         if not (metrics and alphas):
             continue
         colours = ordered_colours(series.style.label for series in alphas)

@@ -28,9 +28,9 @@ def draw(results: Results, page: Page) -> None:
     generic.draw_summary(flows, page)
     for case in flows.cases:
         suffix = f"_{case.title}" if len(flows.cases) > 1 else ""
-        alphas = [series for series in case.series if series.method == "kkl"]
+        alphas = [series for series in case.series if _is_published_kkl(series)]
         middle = [series for series in alphas if series.settings.get("alpha") == FIGURE_ALPHA]
-        others = [series for series in case.series if series.method != "kkl"]
+        others = [series for series in case.series if not _is_published_kkl(series)]
         methods = replace(case, series=[*(middle or alphas), *others])
         _draw_panels(flows, methods, page, f"snapshots{suffix}")
         if len(alphas) > 1:
@@ -40,6 +40,10 @@ def draw(results: Results, page: Page) -> None:
             caption = "Each method over its own budget. Later steps pass faster."
             page.animation(f"animation{suffix}", animate(found[0]), caption)
     page.table("settings", settings_table(flows), "Each method's settings, and why it stopped.")
+
+
+def _is_published_kkl(series: Series) -> bool:
+    return series.is_kkl and series.settings.get("optimiser") == "PublishedLBFGSB"
 
 
 def _steps_per_t(flows: Flows, series: Series) -> float:

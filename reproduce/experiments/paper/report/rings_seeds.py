@@ -3,10 +3,11 @@
 import numpy as np
 
 from kkl.reproduce.drawing.page import Page
-from kkl.reproduce.drawing.style import REFERENCE, column_label, legend_below, subplots
+from kkl.reproduce.drawing.style import REFERENCE, legend_below, subplots
 from kkl.reproduce.experiments.flows.report import draw as generic
 from kkl.reproduce.experiments.flows.report.series import FLOOR, Flows
 from kkl.reproduce.experiments.paper.ledger import published_claims
+from kkl.reproduce.scoring.columns import column_label
 from kkl.reproduce.store import Results
 
 NAMES = "Plain KKL uses SciPy's L-BFGS-B as published."

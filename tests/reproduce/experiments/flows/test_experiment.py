@@ -75,7 +75,7 @@ def test_no_parameter_overwrites_another_column():
         (["seeds=200000"], "the number of cells"),
         (["frames=1000000000000"], "frames must be"),
         (["budget.evaluations=1000000000000"], "evaluations must be"),
-        (["metrics=[w3]"], "a metric must be one of"),
+        (["metrics=[enrgy]"], "Did you mean 'energy'"),
     ],
 )
 def test_a_setting_that_would_do_nothing_is_refused(overrides, message):

@@ -2,11 +2,13 @@ import math
 
 import numpy as np
 import pytest
-from stored_flows import run, stored
+from stored_flows import LABELS, run, stored
 
+from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.snapshots import Scene, Trajectory, snapshot_figure
 from kkl.reproduce.drawing.style import method_style, subplots
-from kkl.reproduce.experiments.flows.report.curves import draw_curves
+from kkl.reproduce.experiments.flows.report.curves import case_figure, draw_curves
+from kkl.reproduce.experiments.flows.report.draw import draw_summary
 from kkl.reproduce.experiments.flows.report.series import Flows
 from kkl.reproduce.experiments.flows.report.tables import settings_table, summary_table
 
@@ -57,6 +59,34 @@ def test_a_note_is_in_every_table_and_legend():
     assert summary(*runs)["method"].tolist() == [label]
     assert settings_table(Flows(stored(*runs)))["method"].tolist() == [label]
     assert label in curves(*runs)[1]
+
+
+def test_a_legend_that_panels_share_has_each_method_once():
+    runs = [
+        run("svgd", 0, 0.5, note="blurred"),
+        run("svgd", 0, 0.5, problem="mixture"),
+        run("svgd", 0, math.nan, "skipped", steps=[0], problem="spiral"),
+    ]
+    figure = case_figure(Flows(stored(*runs)).cases, "step", "w2")
+    assert [text.get_text() for text in figure.legends[0].texts] == ["SVGD"]
+    assert [text.get_text() for text in figure.axes[2].texts] == ["SVGD: 1 skipped of 1"]
+
+
+def test_every_metric_that_was_asked_for_is_in_the_summary(tmp_path):
+    scores = dict.fromkeys(["w1", "energy", "stray_share"], 0.25) | {"mode_weight_error": np.nan}
+    results, page = stored([row | scores for row in run("kkl", 0, 0.5)]), Page(tmp_path)
+    results.config["metrics"] = [*scores, "w2"]
+    draw_summary(Flows(results), page)
+    table = page.items[0].table
+    assert table.header[2:7] == ["W₂", "energy distance", "W₁", "stray share", "mode weight error"]
+    assert table.cells[0][2:7] == ["0.5", "0.25", "0.25", "0.25", "–"]
+
+
+def test_a_replaced_setting_is_named_and_splits_no_series():
+    results = stored(run("mmd", 0, 0.5, replaced="bandwidth=0.2"), run("mmd", 1, 0.5))
+    results.provenance["labels"] = [*LABELS, "replaced"]
+    table = summary_table(Flows(results), ["w2"])
+    assert table[["method", "runs", "overridden"]].to_numpy().tolist() == [["MMD", 2, "bandwidth"]]
 
 
 def test_a_curve_is_the_median_of_all_seeds_even_those_that_stopped():

@@ -11,6 +11,7 @@ from kkl.reproduce.experiments.flows.report.series import Flows
 from kkl.reproduce.experiments.leaderboard.report import sensitivity
 from kkl.reproduce.experiments.leaderboard.report.standings import (
     duel,
+    marked,
     median_interval,
     seconds_to,
     threshold_of,
@@ -66,6 +67,18 @@ def test_the_verdict_pairs_the_seeds_and_can_go_against_kkl(won, verdict):
     )
     assert (line["best rival"], line["seeds won"]) == ("Energy distance", f"{won} of 10")
     assert line["verdict"] == verdict
+
+
+def test_only_a_method_that_ran_without_its_tuned_setting_is_marked():
+    results = stored(
+        run("kkl", 0, 0.1, tuned=True),
+        run("mmd", 0, 0.1, tuned=False),
+        run("svgd", 0, math.nan, "skipped", tuned=False),
+        run("true_sample", 0, 0.1, tuned=False),
+    )
+    results.provenance["labels"] = [*LABELS, "tuned"]
+    labels = [marked(series.name, series) for series in Flows(results).cases[0].series]
+    assert labels == ["KKL", "MMD, untuned", "SVGD", "True sample"]
 
 
 def test_sensitivity_keeps_methods_without_alpha_and_counts_diverged_runs(tmp_path):

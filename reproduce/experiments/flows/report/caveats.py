@@ -1,0 +1,39 @@
+"""Sentences for captions, on what the labels of a table or legend leave out."""
+
+import re
+
+import pandas as pd
+
+from kkl.reproduce.drawing.style import method_style
+
+
+def notes_sentence(rows: pd.DataFrame) -> str:
+    """The end of a caption, for labels that are shared by problems and so leave the notes out."""
+    noted = rows[["method", "problem", "note"]].dropna().drop_duplicates()
+    return "".join(
+        f" {method_style(method).label} on {problem.replace('_', ' ')}: {note}."
+        for method, problem, note in noted.itertuples(index=False)
+        if note
+    )
+
+
+def replaced_sentence(rows: pd.DataFrame) -> str:
+    """Which of an experiment's own settings were overridden, and what they were. Often empty."""
+    if not {"method", "replaced"} <= set(rows.columns):
+        return ""
+    values: dict[str, list[str]] = {}
+    for method, label in rows[["method", "replaced"]].dropna().drop_duplicates().to_numpy():
+        for name, value in replaced_values(label).items():
+            known = values.setdefault(f"{method_style(method).label}'s {name}", [])
+            # Null stands for a rule, and not for a value.
+            known += [] if value in (*known, "null") else [value]
+    parts = [f"{name} ({' or '.join(was)})" if was else name for name, was in values.items()]
+    return f"Overrides replaced tuned or published settings: {', '.join(parts)}." if parts else ""
+
+
+def replaced_values(label: str) -> dict[str, str]:
+    """
+    >>> replaced_values("bandwidth=0.2, stages=[1, 2]")
+    {'bandwidth': '0.2', 'stages': '[1, 2]'}
+    """
+    return dict(re.findall(r"(\w+)=(.*?)(?=, \w+=|$)", label))
