@@ -1,98 +1,109 @@
 """KKL_α from the whole Gram matrix, which is the cheaper way when that has full rank."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import torch
 from torch import Tensor
 
-from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Wanted
-from kkl.kernels import Kernel, require_unit_diagonal
-from kkl.numerics.linalg import log_differences, spectrum
+from kkl.kernel_kl import choice
+from kkl.low_rank.embedding import Field
+from kkl.numerics.linalg import (
+    Spectrum,
+    band_height,
+    from_bands,
+    graded_spectrum,
+    log_differences,
+    spectrum,
+    symmetric_product,
+)
 
 _FLOOR = 1e-30
-_BAND = 128
+_CORNER = 64
+
+
+def is_resolved(gram: Tensor, a: Tensor, b: Tensor, alpha: float, tolerance: float) -> bool:
+    """Whether K is far enough from singular for the closed form, in every pair of a batch."""
+    count = gram.shape[-1]
+    least_in_x, least_in_y = choice.least_closed_form_eigenvalues(alpha, tolerance, count)
+    shifts = torch.cat([least_in_x / alpha / a, least_in_y / (1 - alpha) / b], -1)
+    # A corner of a matrix of low rank is singular already, and far cheaper to test.
+    for size in (_CORNER, count) if count > 2 * _CORNER else (count,):
+        shifted = gram[..., :size, :size].clone()
+        shifted.diagonal(0, -2, -1).sub_(shifts[..., :size])
+        if torch.linalg.cholesky_ex(shifted.mT).info.any():
+            return False
+    return True
 
 
 class ClosedForm:
-    """KKL_α = Tr(K_p log K_p) − Tr(I_α K log K), with its analytic derivatives."""
+    """KKL_α = Tr(K_p log K_p) − Tr(I_α K log K) for weights a and b, of one pair or a batch."""
 
-    def __init__(self, x: Cloud, y: Cloud, kernel: Kernel) -> None:
-        self._x, self._y, self._kernel = x, y, kernel
-        self._points = torch.cat([x.points, y.points])
-        self._gram = kernel.gram(self._points, self._points)
-        require_unit_diagonal(self._gram, kernel)
-        self._own: tuple[Tensor, Tensor] | None = None
+    def __init__(self, gram: Tensor, a: Tensor, b: Tensor, alpha: float, tolerance: float) -> None:
+        self._a, self._b, self._alpha, self._n = a, b, alpha, a.shape[-1]
+        self._roots = torch.cat([alpha * a, (1 - alpha) * b], -1).sqrt_()
+        self._own_roots = a.sqrt()
+        self._own = _floored(spectrum(weighted(gram[..., : self._n, : self._n], self._own_roots)))
+        whole = weighted(gram, self._roots)
+        if choice.closed_form_is_plain(alpha, tolerance):
+            self._values, self._vectors = _floored(spectrum(whole))
+        else:
+            self._values, self._vectors = _floored(graded_spectrum(whole, choice.CLOSED_FORM_SHARE))
+        self._own_logs, self._logs = self._own.values.log(), self._values.log()
+        self._top = self._vectors[..., : self._n, :]
+        shares = self._top.square().sum(-2).mul_(self._values)
+        self.value: Tensor = torch.linalg.vecdot(self._own.values, self._own_logs).sub_(
+            torch.linalg.vecdot(shares, self._logs), alpha=1 / alpha
+        )
 
-    def resolves_gradient(self, alpha: float, tolerance: float) -> bool:
-        """Whether K is far enough from singular.
+    def evaluation(
+        self, wanted: Wanted, field: Callable[[slice, Tensor, bool, bool], Field]
+    ) -> Evaluation:
+        """`field` does for some rows of the Gram matrix what `field_of` does."""
+        at_x: Field = None, None
+        at_y: Field = None, None
+        if any(wanted[:2]):
+            at_x = field(slice(self._n), self._x_coefficients(), *wanted[:2])
+        if any(wanted[2:]):
+            at_y = field(slice(self._n, None), self._y_coefficients(), *wanted[2:])
+        return Evaluation(self.value, *at_x, *at_y)
 
-        Its eigenvalues carry an error of 1e-16. One of size e · α/n passes that on to the
-        gradient, times 1/(α √e).
-        """
-        smallest = max(1e-12, (1e-15 / (alpha * tolerance)) ** 2)
-        shifted = _weighted(self._gram, self._roots(alpha))
-        shifted.diagonal().sub_(smallest * min(alpha, 1 - alpha) / len(self._points))
-        return not torch.linalg.cholesky_ex(shifted).info
+    def _x_coefficients(self) -> Tensor:
+        n, left = self._n, self._top @ self._inner
+        rows = torch.cat(
+            [symmetric_product(left, self._top), left @ self._vectors[..., n:, :].mT], -1
+        )
+        rows[..., :n].sub_(self._own.with_values(self._own_logs))
+        return self._per_weight(rows, self._roots[..., :n], self._a)
 
-    def evaluate(self, alpha: float, wanted: Wanted) -> Evaluation:
-        x, y, n = self._x, self._y, len(self._x.points)
-        roots, own_roots = self._roots(alpha), x.weights.sqrt()
-        if self._own is None:
-            self._own = _floored_spectrum(_weighted(self._gram[:n, :n], own_roots))
-        own_values, own_vectors = self._own
-        values, vectors = _floored_spectrum(_weighted(self._gram, roots))
-        own_logs, logs, top = own_values.log(), values.log(), vectors[:n]
-        value = own_values @ own_logs - top.square().sum(0) @ (values * logs) / alpha
-        if not any(wanted):
-            return Evaluation(value)
+    def _y_coefficients(self) -> Tensor:
+        rows = (self._vectors[..., self._n :, :] @ self._inner) @ self._vectors.mT
+        return self._per_weight(rows, self._roots[..., self._n :], self._b)
 
-        inner = _entropy_derivative(values, top)
+    def _per_weight(self, rows: Tensor, roots: Tensor, weights: Tensor) -> Tensor:
+        """Rows of the derivative of −α KKL_α in K, as those of KKL_α in k over each weight."""
+        scales = (roots / weights).div_(-self._alpha)
+        return rows.mul_(scales[..., None]).mul_(self._roots[..., None, :])
 
-        def cross_term(rows: slice) -> Tensor:
-            """These rows of the derivative of −Tr(I_α K log K) in the Gram matrix."""
-            derivative = (vectors[rows] @ inner) @ vectors.T
-            return derivative.mul_(roots[rows, None] / -alpha).mul_(roots)
+    @cached_property
+    def _inner(self) -> Tensor:
+        """G ∘ (topᵀ top), with G_jk = log e_k + e_j D_jk the divided differences of t log t."""
+        values, top = self._values, self._top
 
-        def derivatives(
-            cloud: Cloud, rows: slice, in_gram: Tensor, variation: bool
-        ) -> tuple[Tensor, Tensor | None]:
-            gram, per_weight = self._gram[rows], in_gram.div_(cloud.weights[:, None])
-            gradient = self._kernel.pull_back(cloud.points, self._points, gram, per_weight)
-            return gradient.mul_(2), per_weight.mul_(gram).sum(1) if variation else None
+        def band(rows: slice, onward: slice) -> Tensor:
+            part = log_differences(values[..., rows], values[..., onward])
+            part.mul_(values[..., rows, None]).add_(self._logs[..., None, onward])
+            return part.mul_(top[..., rows].mT @ top[..., onward])
 
-        result = Evaluation(value)
-        if wanted.x_gradient or wanted.x_variation:
-            in_gram = cross_term(slice(n))
-            scaled = own_roots[:, None] * own_vectors
-            in_gram[:, :n].addmm_(scaled * (1 + own_logs), scaled.T)
-            result = Evaluation(value, *derivatives(x, slice(n), in_gram, wanted.x_variation))
-        if wanted.y_gradient or wanted.y_variation:
-            rows = slice(n, None)
-            gradient, variation = derivatives(y, rows, cross_term(rows), wanted.y_variation)
-            result = result._replace(y_gradient=gradient, y_variation=variation)
-        return result
-
-    def _roots(self, alpha: float) -> Tensor:
-        return torch.cat([alpha * self._x.weights, (1 - alpha) * self._y.weights]).sqrt()
-
-
-def _entropy_derivative(values: Tensor, top: Tensor) -> Tensor:
-    """G ∘ (topᵀ top), where G_jk = log e_k + e_j D_jk are the divided differences of t log t.
-
-    It is symmetric, so half is computed, in bands that stay in the processor's cache.
-    """
-    result = values.new_empty(len(values), len(values))
-    for start in range(0, len(values), _BAND):
-        rows, onward = slice(start, start + _BAND), slice(start, None)
-        band = log_differences(values[rows], values[onward]).mul_(values[rows, None])
-        band.add_(values[onward].log()).mul_(top[:, rows].T @ top[:, onward])
-        result[rows, onward], result[onward, rows] = band, band.T
-    return result
+        return from_bands(band, values.shape[-1], band_height(values, values.shape[-1]))
 
 
-def _weighted(gram: Tensor, roots: Tensor) -> Tensor:
-    return (roots[:, None] * gram).mul_(roots)
+def weighted(gram: Tensor, roots: Tensor) -> Tensor:
+    """A Gram matrix with √weights on both sides."""
+    return (gram * roots[..., None]).mul_(roots[..., None, :])
 
 
-def _floored_spectrum(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    values, vectors = spectrum(matrix)
-    return values.clamp_(min=_FLOOR), vectors
+def _floored(found: Spectrum) -> Spectrum:
+    found.values.clamp_(min=_FLOOR)
+    return found

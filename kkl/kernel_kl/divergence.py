@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,12 +14,12 @@ from kkl.clouds import ArrayInput, Cloud
 from kkl.derivatives import constant
 from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
 from kkl.errors import InputError, require_between
-from kkl.kernel_kl.solver import DEFAULT_TOLERANCE, SMALLEST_ALPHA, Solver
+from kkl.gram_batch import evaluate_pairs, is_batched_kernel
+from kkl.kernel_kl.batches import evaluate_grams
+from kkl.kernel_kl.bound_target import BoundTarget
+from kkl.kernel_kl.choice import DEFAULT_TOLERANCE, SMALLEST_ALPHA, is_batched
+from kkl.kernel_kl.solver import Solver
 from kkl.kernels import Gaussian, Kernel
-from kkl.low_rank.target_sketch import sketch_target
-
-_SMALLEST_SKETCHED_ALPHA = 1e-4
-_SMALLEST_SKETCHED_TARGET = 4096
 
 
 @dataclass(frozen=True)
@@ -51,20 +52,35 @@ class KKL(KernelDivergence):
         alpha, solver = float(self.alpha), Solver(self.kernel, self.tolerance)
         if alpha == 1:
             return Evaluation(x.points.new_zeros(()), *map(torch.zeros_like, (*x, *y)))
-        p, q = _support(x), _support(y)
+        p, q = x.support(), y.support()
         if alpha == 0:
             return _restore(solver.unregularised(p, q, wanted), x, y, alpha)
-        return _restore(solver.evaluate(p, q, alpha, wanted), x, y, alpha)
+        with torch.inference_mode():
+            result = solver.evaluate(p, q, alpha, wanted)
+        return _restore(result, x, y, alpha)
+
+    def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        alpha, kernel = float(self.alpha), self.kernel
+        if not (is_batched_kernel(kernel) and is_batched(x, y, alpha)):
+            return super().evaluate_batch(x, y, wanted)
+        of_grams = partial(evaluate_grams, alpha=alpha, tolerance=self.tolerance, wanted=wanted)
+        result = evaluate_pairs(x, y, kernel, of_grams)
+        return result._replace(value=_bounded(result.value, alpha))
 
     def towards(self, y: Cloud) -> Evaluator:
-        alpha, solver = float(self.alpha), Solver(self.kernel, self.tolerance)
-        pays = len(y.points) > _SMALLEST_SKETCHED_TARGET and _SMALLEST_SKETCHED_ALPHA <= alpha < 1
-        sketch = sketch_target(_support(y), self.kernel) if pays else None
-        if sketch is None:
+        alpha = float(self.alpha)
+        if alpha in (0, 1):
             return super().towards(y)
-        return lambda x, wanted: _restore(
-            solver.evaluate_sketch(_support(x), sketch, alpha, wanted), x, y, alpha
-        )
+        target = BoundTarget(Solver(self.kernel, self.tolerance), y.support(), alpha)
+        return partial(_evaluate_bound, target, y, alpha)
+
+
+def _evaluate_bound(
+    target: BoundTarget, y: Cloud, alpha: float, x: Cloud, wanted: Wanted
+) -> Evaluation:
+    with torch.inference_mode():
+        result = target(x.support(), wanted)
+    return _restore(result, x, y, alpha)
 
 
 def alpha_path(
@@ -101,18 +117,11 @@ def alpha_path(
 def _path(shared: KKL, p: Cloud, q: Cloud, alphas: list[float]) -> Tensor:
     inner = sorted(set(alphas) - {0.0, 1.0})
     solver = Solver(shared.kernel, shared.tolerance)
-    path = solver.path(_support(p), _support(q), inner) if inner else []
+    path = solver.path(p.support(), q.support(), inner).unbind() if inner else ()
     known = {alpha: _bounded(value, alpha) for alpha, value in zip(inner, path, strict=True)}
     for alpha in set(alphas) - set(inner):
         known[alpha] = replace(shared, alpha=alpha).evaluate(p, q, Wanted()).value
     return p.points.new_tensor([known[alpha].item() for alpha in alphas])
-
-
-def _support(cloud: Cloud) -> Cloud:
-    if cloud.weights.all():
-        return cloud
-    held = cloud.weights > 0
-    return Cloud(cloud.points[held], cloud.weights[held])
 
 
 def _bounded(value: Tensor, alpha: float) -> Tensor:
@@ -121,11 +130,17 @@ def _bounded(value: Tensor, alpha: float) -> Tensor:
 
 
 def _restore(result: Evaluation, x: Cloud, y: Cloud, alpha: float) -> Evaluation:
-    """An evaluation on the supports, for the whole clouds. Points of weight 0 feel no pull."""
+    """An evaluation on the supports, for the whole clouds. Points of weight 0 feel no pull.
+
+    The solvers run in inference mode, which saves a sixth of a small problem's time. The copies
+    made here are ordinary tensors again.
+    """
 
     def spread(part: Tensor | None, cloud: Cloud) -> Tensor | None:
-        if part is None or len(part) == len(cloud.points):
-            return part
+        if part is None:
+            return None
+        if part.shape[0] == cloud.points.shape[0]:
+            return part.clone()
         held = cloud.weights > 0
         whole = part.new_zeros(len(held), *part.shape[1:])
         # A variation counts only by its distance from the mean, as the weights are normalised.

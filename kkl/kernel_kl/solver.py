@@ -1,4 +1,4 @@
-"""The choice among the ways to compute KKL_α, and the limits of each."""
+"""One pair of clouds, taken through the table of `kkl.kernel_kl.choice`."""
 
 import math
 from collections.abc import Sequence
@@ -10,66 +10,41 @@ from torch import Tensor
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Wanted
 from kkl.errors import InputError
-from kkl.kernel_kl.closed_form import ClosedForm
-from kkl.kernel_kl.feature_form import FeatureForm
-from kkl.kernel_kl.resolvent_path import resolvent_path
+from kkl.kernel_kl import choice
+from kkl.kernel_kl.closed_form import ClosedForm, is_resolved
+from kkl.kernel_kl.cluster_sum import Group, find_groups, path_over_groups, sum_over_groups
+from kkl.kernel_kl.feature_form import CovarianceForm, by_features, own_spectrum
+from kkl.kernel_kl.rational_form import RationalForm, TargetSpectrum
 from kkl.kernels import Kernel
-from kkl.low_rank.embedding import Embedding, embed
-from kkl.low_rank.features import EXACT_RESIDUAL
-from kkl.low_rank.target_sketch import TargetSketch
-from kkl.numerics.memory import available_memory, fits
-
-DEFAULT_TOLERANCE = 1e-8
-SMALLEST_ALPHA = 1e-9
-#: The largest numerical rank of a problem whose whole Gram matrix does not fit in memory.
-MAX_RANK = 4096
-_BYTES_PER_GRAM_ENTRY = 12 * 8
-# The closed form's 1/α lifts its rounding error to as much as this over α.
-_CLOSED_FORM_ROUNDING = 0.99e-12
-# Up to this many points, trying the closed form costs less than finding the rank.
-_FEW_POINTS = 200
+from kkl.low_rank.embedding import Embedding, LandmarkEmbedding, embed, field_of, kept_embeddings
+from kkl.low_rank.features import ONE_ROUND_POINTS, landmarks_of_gram, own_gram
+from kkl.low_rank.fourier_embedding import embed_in_box
+from kkl.low_rank.limits import BYTES_PER_ENTRY, largest_whole, rank_limit
 
 
 @dataclass(frozen=True)
 class Solver:
-    """KKL_α for a resolved kernel and clouds whose weights are all positive."""
+    """KKL_α for a resolved kernel and clouds whose weights are all positive.
+
+    Every algorithm gives the variation in p with the same constant, so that groups can be joined.
+    """
 
     kernel: Kernel
     tolerance: float
 
     def evaluate(self, p: Cloud, q: Cloud, alpha: float, wanted: Wanted) -> Evaluation:
-        """For α in (0, 1): by features, unless the closed form is faster and as accurate."""
-        serves = self._closed_form_serves(alpha)
-        few = len(p.points) + len(q.points) <= _FEW_POINTS
-        pair = None if serves and few else self._embed(p, q, alpha, only_low_rank=serves)
-        if pair is None:
-            closed = ClosedForm(p, q, self.kernel)
-            if closed.resolves_gradient(alpha, self.tolerance):
-                return closed.evaluate(alpha, wanted)
-            del closed
-        source, target = pair or self._embed_at_any_rank(p, q, alpha)
-        return _by_features(source, target.covariance, target, alpha, alpha, wanted)
+        """For α in (0, 1)."""
+        groups = self.groups(p, q, alpha)
+        if groups is None:
+            return self.evaluate_whole(p, q, alpha, wanted)
+        return sum_over_groups(groups, p, q, alpha, wanted, self.evaluate_whole)
 
-    def evaluate_sketch(
-        self, p: Cloud, q: TargetSketch, alpha: float, wanted: Wanted
-    ) -> Evaluation:
-        source, _ = self._embed_at_any_rank(p, q.skeleton, alpha)
-        return _by_features(source, q.covariance(source.basis), None, alpha, alpha, wanted)
-
-    def path(self, p: Cloud, q: Cloud, alphas: Sequence[float]) -> list[Tensor]:
-        """The values at each α in (0, 1), from one set of features or one Gram matrix."""
-        n, m, smallest = len(p.points), len(q.points), min(alphas)
-        # The resolvent's 40 spectra of size n, against one decomposition of size n + m per α.
-        by_resolvent = n >= 100 and len(alphas) * (1 + m / n) ** 2 > 12
-        only_low_rank = by_resolvent or self._closed_form_serves(smallest)
-        if pair := self._embed(p, q, smallest, only_low_rank=only_low_rank):
-            source, target = (embedding.covariance for embedding in pair)
-            own = pair[0].spectrum()
-            return [FeatureForm(source, own, target, alpha, alpha).value for alpha in alphas]
-        if by_resolvent:
-            return list(resolvent_path(p, q, self.kernel, alphas, self.tolerance))
-        closed = ClosedForm(p, q, self.kernel)
-        return [closed.evaluate(alpha, Wanted()).value for alpha in alphas]
+    def path(self, p: Cloud, q: Cloud, alphas: Sequence[float]) -> Tensor:
+        """The values at each α in (0, 1)."""
+        groups = self.groups(p, q, min(alphas))
+        if groups is None:
+            return self._whole_path(p, q, alphas)
+        return path_over_groups(groups, p, q, alphas, self._whole_path)
 
     def unregularised(self, p: Cloud, q: Cloud, wanted: Wanted) -> Evaluation:
         """α = 0: infinite unless p's points are among q's, and never smooth in the points."""
@@ -82,65 +57,99 @@ class Solver:
         if not b.all():
             return Evaluation(nodes.new_tensor(math.inf))
         dominance = float((b / a).min())
-        if dominance < SMALLEST_ALPHA:
+        if dominance < choice.SMALLEST_ALPHA:
             raise InputError(
-                f"at alpha = 0, each point's weight in y must be at least {SMALLEST_ALPHA:g} of "
-                f"its weight in x for float64 to resolve the value, got {dominance:.3g}"
+                f"at alpha = 0, each point's weight in y must be at least "
+                f"{choice.SMALLEST_ALPHA:g} of its weight in x for float64 to resolve the value, "
+                f"got {dominance:.3g}"
             )
-        source, target = self._embed_at_any_rank(p, q, dominance)
-        result = _by_features(source, target.covariance, target, 0.0, dominance, wanted)
-        return result._replace(x_gradient=None, y_gradient=None)
+        source, target = self.landmarks(p, q, dominance)
+        wanted = wanted._replace(x_gradient=False, y_gradient=False)
+        return by_features(source, target, 0.0, dominance, wanted)
 
-    def _closed_form_serves(self, alpha: float) -> bool:
-        return alpha * self.tolerance >= _CLOSED_FORM_ROUNDING
+    def groups(self, p: Cloud, q: Cloud, alpha: float) -> list[Group] | None:
+        """The groups that cannot see each other, or None if the clouds do not split."""
+        distance = choice.cluster_distance(p, q, self.kernel, alpha, self.tolerance)
+        return None if distance is None else find_groups(p, q, distance, choice.SMALLEST_GROUP)
 
-    def _residual(self, alpha: float) -> float:
-        """What the features may miss. The gradient's error is its root, the value's 12/√α of it."""
-        if not self.kernel.smooth:
-            return EXACT_RESIDUAL  # At a kink, a near twin left out gets a wholly wrong gradient.
-        for_gradient = EXACT_RESIDUAL * (self.tolerance / DEFAULT_TOLERANCE) ** 2
-        return max(EXACT_RESIDUAL, min(for_gradient, self.tolerance * math.sqrt(alpha) / 50))
+    def evaluate_whole(self, p: Cloud, q: Cloud, alpha: float, wanted: Wanted) -> Evaluation:
+        """`evaluate` without a search for groups."""
+        n, m = p.points.shape[0], q.points.shape[0]
+        if n + m <= choice.FEW_POINTS:
+            source, target = self._from_gram(p, q, alpha, *self._gram(p, q))
+            return by_features(source, target, alpha, alpha, wanted)
+        if pair := self._low_rank(p, q, alpha):
+            return by_features(pair[0], pair[1], alpha, alpha, wanted)
+        if choice.unbound_rational_form_pays(p, m, alpha, wanted):
+            form = RationalForm(p, TargetSpectrum.of(q, self.kernel), self.tolerance)
+            if result := form.evaluate(alpha, wanted):
+                return result
+        points, gram = self._gram(p, q)
+        if is_resolved(gram, p.weights, q.weights, alpha, self.tolerance):
+            closed = ClosedForm(gram, p.weights, q.weights, alpha, self.tolerance)
+            return closed.evaluation(
+                wanted,
+                lambda rows, *rest: field_of(self.kernel, points[rows], points, gram[rows], *rest),
+            )
+        source, target = self._from_gram(p, q, alpha, points, gram)
+        return by_features(source, target, alpha, alpha, wanted)
 
-    def _embed_at_any_rank(self, p: Cloud, q: Cloud, alpha: float) -> list[Embedding]:
-        pair = self._embed(p, q, alpha, only_low_rank=False)
-        assert pair is not None
-        return pair
-
-    def _embed(
-        self, p: Cloud, q: Cloud, alpha: float, *, only_low_rank: bool
-    ) -> list[Embedding] | None:
-        """The clouds' features. With `only_low_rank`, None if the whole Gram matrix is cheaper."""
-        count, device = len(p.points) + len(q.points), p.points.device
-        residual, whole_bytes = self._residual(alpha), _BYTES_PER_GRAM_ENTRY * count**2
-        if fits(whole_bytes, device):
-            return embed([p, q], self.kernel, residual, count, expect_low_rank=only_low_rank)
-        largest = math.isqrt(available_memory(device) // _BYTES_PER_GRAM_ENTRY)
-        max_rank = min(MAX_RANK, largest // 2)
-        if pair := embed([p, q], self.kernel, residual, max_rank):
-            return pair
-        raise InputError(
-            f"the Gram matrix of {len(p.points):,} + {len(q.points):,} points under "
-            f"{self.kernel!r} has a rank above {max_rank:,}, and as a whole it needs about "
-            f"{whole_bytes / 1e9:,.1f} GB. About {largest:,} points in all would fit on {device}. "
-            f"Subsample the clouds, or lower the rank with a wider or smoother kernel, fewer "
-            f"dimensions or a larger tolerance."
+    def landmarks(self, p: Cloud, q: Cloud, alpha: float) -> list[LandmarkEmbedding]:
+        """The clouds in the features of landmarks, at any rank that fits."""
+        return self._low_rank_landmarks(p, q, alpha) or self._from_gram(
+            p, q, alpha, *self._gram(p, q)
         )
 
+    def _whole_path(self, p: Cloud, q: Cloud, alphas: Sequence[float]) -> Tensor:
+        smallest = min(alphas)
+        pair = self._low_rank(p, q, smallest)
+        if pair is None:
+            points, gram = self._gram(p, q)
+            pair = self._from_gram(p, q, smallest, points, gram)
+            rank = len(pair[0].basis.landmarks)
+            if choice.rational_path_pays(len(p.points), len(q.points), rank, alphas):
+                target = TargetSpectrum.of(q, self.kernel)
+                return RationalForm(p, target, self.tolerance).path(alphas)
+        source, covariance = pair[0].covariance, pair[1].covariance
+        own = own_spectrum(source)
+        return torch.stack([CovarianceForm(source, own, covariance, a, a).value for a in alphas])
 
-def _by_features(
-    source: Embedding,
-    q: Tensor,
-    target: Embedding | None,
-    alpha: float,
-    dominance: float,
-    wanted: Wanted,
-) -> Evaluation:
-    """The feature form for the target covariance `q`. A sketch has no `target` points to move."""
-    form = FeatureForm(source.covariance, source.spectrum(), q, alpha, dominance)
-    result = Evaluation(form.value)
-    if wanted.x_gradient or wanted.x_variation:
-        result = Evaluation(form.value, *source.quadratic_form(form.x_operator()))
-    if target is not None and (wanted.y_gradient or wanted.y_variation):
-        gradient, variation = target.quadratic_form(form.y_operator())
-        result = result._replace(y_gradient=gradient, y_variation=variation)
-    return result
+    def _low_rank(self, p: Cloud, q: Cloud, alpha: float) -> Sequence[Embedding] | None:
+        """The clouds in features that were found without the whole Gram matrix, if that pays."""
+        if box := choice.fourier_box(p, q, self.kernel, alpha):
+            return embed_in_box(box, p, q, box.transform(*q, order=2))
+        return self._low_rank_landmarks(p, q, alpha)
+
+    def _low_rank_landmarks(
+        self, p: Cloud, q: Cloud, alpha: float
+    ) -> list[LandmarkEmbedding] | None:
+        count, device = len(p.points) + len(q.points), p.points.device
+        if count <= ONE_ROUND_POINTS:
+            return None
+        residual = choice.residual(self.kernel, alpha, self.tolerance)
+        if count <= choice.UNGUARDED_POINTS:
+            pair = embed([p, q], self.kernel, residual, count, expect_low_rank=True)
+            rank = count if pair is None else len(pair[0].basis.landmarks)
+            if rank_limit(rank, device) == rank:
+                return pair
+        limit = rank_limit(count, device)
+        pair = embed([p, q], self.kernel, residual, limit, expect_low_rank=limit == count)
+        if pair is None and limit < count:
+            raise InputError(
+                f"the Gram matrix of {len(p.points):,} + {len(q.points):,} points under "
+                f"{self.kernel!r} has a rank above {limit:,}, and as a whole it needs about "
+                f"{BYTES_PER_ENTRY * count**2 / 1e9:,.1f} GB. About {largest_whole(device):,} "
+                f"points in all would fit on {device}. Subsample the clouds, or lower the rank "
+                f"with a wider or smoother kernel, fewer dimensions or a larger tolerance."
+            )
+        return pair
+
+    def _gram(self, p: Cloud, q: Cloud) -> tuple[Tensor, Tensor]:
+        points = torch.cat([p.points, q.points])
+        return points, own_gram(points, self.kernel)
+
+    def _from_gram(
+        self, p: Cloud, q: Cloud, alpha: float, points: Tensor, gram: Tensor
+    ) -> list[LandmarkEmbedding]:
+        residual = choice.residual(self.kernel, alpha, self.tolerance)
+        return kept_embeddings([p, q], *landmarks_of_gram(points, self.kernel, gram, residual))

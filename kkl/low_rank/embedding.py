@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, TypeAlias
 
 import torch
 from torch import Tensor
@@ -10,7 +12,7 @@ from kkl.clouds import Cloud
 from kkl.kernels import Kernel
 from kkl.low_rank.features import Basis, residuals, select_landmarks
 from kkl.numerics.distances import spread_sample
-from kkl.numerics.linalg import Spectrum, solve_lower, spectrum
+from kkl.numerics.linalg import solve_lower, symmetric_product
 
 # Up to this many points in all, features are computed once and kept.
 _KEPT_POINTS = 8192
@@ -21,40 +23,93 @@ _LONE_POINT_SLACK = 1e3
 _MEAN_SLACK = 10
 
 
+#: The gradient, (n, d), and the value, (n,), of a function at a cloud's points, where wanted.
+Field: TypeAlias = tuple[Tensor | None, Tensor | None]
+
+
+class Embedding(Protocol):
+    """A cloud in some features f."""
+
+    @property
+    def covariance(self) -> Tensor:
+        """Σ a_i f(x_i) f(x_i)ᵀ."""
+
+    def quadratic_form(self, operator: Tensor, gradient: bool, value: bool) -> Field:
+        """f(z)ᵀ A f(z) at the cloud's points."""
+
+
 @dataclass(frozen=True)
-class Embedding:
-    """A cloud with its covariance Σ a_i f(x_i) f(x_i)ᵀ."""
+class KeptEmbedding:
+    """A cloud with the features of all its points, one to a column."""
+
+    basis: Basis
+    cloud: Cloud
+    features: Tensor
+
+    @cached_property
+    def covariance(self) -> Tensor:
+        return _covariance(self.features, self.cloud.weights)
+
+    def quadratic_form(self, operator: Tensor, gradient: bool, value: bool) -> Field:
+        return self.field(self.basis.on_landmarks(operator) @ self.features, gradient, value)
+
+    def field(self, coefficients: Tensor, gradient: bool, value: bool) -> Field:
+        """The same, given A f(x_i) as columns of coefficients of k(S, ·)."""
+        kernel, landmarks, _ = self.basis
+        gram = kernel.gram(landmarks, self.cloud.points)
+        return field_of(
+            kernel, self.cloud.points, landmarks, gram.T, coefficients.T, gradient, value
+        )
+
+
+@dataclass(frozen=True)
+class ChunkedEmbedding:
+    """A cloud whose features are computed anew, a chunk at a time, whenever they are needed."""
 
     basis: Basis
     cloud: Cloud
     covariance: Tensor
-    kept_features: Tensor | None = None
 
-    def spectrum(self) -> Spectrum:
-        """The covariance's spectrum. Some of its null space may be left out."""
-        features = self.kept_features
-        if features is not None and 2 * features.shape[1] < len(features):
-            root = features * self.cloud.weights.sqrt()
-            vectors, roots, _ = torch.linalg.svd(root, full_matrices=False)
-            return Spectrum(roots.square(), vectors)
-        return spectrum(self.covariance)
-
-    def quadratic_form(self, operator: Tensor) -> tuple[Tensor, Tensor]:
-        """The gradient, (n, d), and the value, (n,), of f(z)ᵀ A f(z) at the cloud's points."""
+    def quadratic_form(self, operator: Tensor, gradient: bool, value: bool) -> Field:
         kernel, landmarks, factor = self.basis
         to_coefficients = self.basis.on_landmarks(operator)
-        gradient, value = map(torch.empty_like, self.cloud)
+        fields = []
         for chunk in _chunks(self.cloud.points, self.basis):
             points = self.cloud.points[chunk]
             gram = kernel.gram(landmarks, points)
-            if self.kept_features is None:
-                features = solve_lower(factor, gram.clone())
-            else:
-                features = self.kept_features[:, chunk]
-            coefficients = to_coefficients @ features
-            gradient[chunk] = kernel.pull_back(points, landmarks, gram.T, coefficients.T)
-            value[chunk] = coefficients.mul_(gram).sum(0)
-        return gradient.mul_(2), value
+            coefficients = to_coefficients @ solve_lower(factor, gram.clone())
+            fields.append(
+                field_of(kernel, points, landmarks, gram.T, coefficients.T, gradient, value)
+            )
+        gradients, values = zip(*fields, strict=True)
+        return torch.cat(gradients) if gradient else None, torch.cat(values) if value else None
+
+
+LandmarkEmbedding: TypeAlias = KeptEmbedding | ChunkedEmbedding
+
+
+def field_of(
+    kernel: Kernel,
+    points: Tensor,
+    others: Tensor,
+    gram: Tensor,
+    coefficients: Tensor,
+    gradient: bool,
+    value: bool,
+) -> Field:
+    """⟨φ(z), A φ(z)⟩ at the points z_i, given A φ(z_i) = Σ_j c_ij φ(others_j) and their `gram`."""
+    return (
+        kernel.pull_back(points, others, gram, coefficients).mul_(2) if gradient else None,
+        (coefficients * gram).sum(1) if value else None,
+    )
+
+
+def kept_embeddings(
+    clouds: Sequence[Cloud], basis: Basis, features: Tensor
+) -> list[LandmarkEmbedding]:
+    """The clouds, given the features of all their points in order."""
+    parts = features.split_with_sizes([cloud.points.shape[0] for cloud in clouds], 1)
+    return [KeptEmbedding(basis, cloud, own) for cloud, own in zip(clouds, parts, strict=True)]
 
 
 def embed(
@@ -64,7 +119,7 @@ def embed(
     max_rank: int,
     *,
     expect_low_rank: bool = False,
-) -> list[Embedding] | None:
+) -> list[LandmarkEmbedding] | None:
     """The clouds in one basis, or None where `select_landmarks` gives up."""
     sizes = [len(cloud.points) for cloud in clouds]
     proposals = _PROPOSALS
@@ -81,18 +136,12 @@ def embed(
     selection = select_landmarks(
         points, kernel, residual, max_rank, expect_low_rank=expect_low_rank
     )
-    if selection is None:
-        return None
-    basis, features = selection
-    return [
-        Embedding(basis, cloud, _covariance(own, cloud.weights), own)
-        for cloud, own in zip(clouds, features.split(sizes, dim=1), strict=True)
-    ]
+    return None if selection is None else kept_embeddings(clouds, *selection)
 
 
 def _embed_in_chunks(
     clouds: Sequence[Cloud], first: Basis, proposals: int, residual: float, max_rank: int
-) -> list[Embedding] | None:
+) -> list[LandmarkEmbedding] | None:
     """Add the worst-served points to the pool of landmarks until every cloud is served."""
     coarse = first.leading(max(1, len(first.landmarks) // 3))
     missed = [
@@ -124,18 +173,18 @@ def _embed_in_chunks(
         proposals *= 2
 
 
-def _accumulate(cloud: Cloud, basis: Basis) -> tuple[Embedding, Tensor]:
+def _accumulate(cloud: Cloud, basis: Basis) -> tuple[LandmarkEmbedding, Tensor]:
     covariance = torch.zeros_like(basis.factor)
     missed = torch.empty_like(cloud.weights)
     for chunk in _chunks(cloud.points, basis):
         features = basis.features(cloud.points[chunk])
         missed[chunk] = residuals(features)
         covariance += _covariance(features, cloud.weights[chunk])
-    return Embedding(basis, cloud, covariance), missed
+    return ChunkedEmbedding(basis, cloud, covariance), missed
 
 
 def _covariance(features: Tensor, weights: Tensor) -> Tensor:
-    return (features * weights) @ features.T
+    return symmetric_product(features * weights, features)
 
 
 def _chunks(points: Tensor, basis: Basis) -> Iterator[slice]:

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor
 
 from kkl.kernels import Kernel, require_unit_diagonal
-from kkl.numerics.linalg import pivoted_cholesky, solve_lower
+from kkl.numerics.linalg import band_height, from_bands, pivoted_cholesky, solve_lower
 
 #: The squared part of φ(z) that features may miss. Rounding noise begins just below it.
 EXACT_RESIDUAL = 1e-14
 _CANDIDATES = 160
-# Up to this many points, the whole Gram matrix costs less than the bookkeeping of rounds.
-_ONE_ROUND_POINTS = 512
+#: Up to this many points, the whole Gram matrix costs less than the bookkeeping of rounds.
+ONE_ROUND_POINTS = 512
 # A round stops at this share of the largest residual. A smaller pivot might be explained by a
 # point outside the round's candidates, and would cost rank and stability.
 _ROUND_DEPTH = 1e-7
@@ -44,6 +44,28 @@ def residuals(features: Tensor) -> Tensor:
     return 1 - features.square().sum(0)
 
 
+def own_gram(points: Tensor, kernel: Kernel) -> Tensor:
+    """k(points, points), checked."""
+    count = points.shape[0]
+    gram = from_bands(
+        lambda rows, columns: kernel.gram(points[rows], points[columns]),
+        count,
+        band_height(points, count),
+    )
+    require_unit_diagonal(gram, kernel)
+    return gram
+
+
+def landmarks_of_gram(
+    points: Tensor, kernel: Kernel, gram: Tensor, residual: float
+) -> tuple[Basis, Tensor]:
+    """What `select_landmarks` gives, from the whole Gram matrix, which it may overwrite."""
+    order, factor = pivoted_cholesky(gram, residual)
+    rank = factor.shape[1]
+    basis = Basis(kernel, points.index_select(0, order[:rank]), factor[:rank])
+    return basis, factor.T.gather(1, order.argsort().expand(rank, -1))
+
+
 def select_landmarks(
     points: Tensor,
     kernel: Kernel,
@@ -65,14 +87,9 @@ def select_landmarks(
             return True
         return max_rank is not None and rank > max_rank
 
-    if count <= _ONE_ROUND_POINTS:
-        gram = kernel.gram(points, points)
-        require_unit_diagonal(gram, kernel)
-        order, factor = pivoted_cholesky(gram, residual)
-        rank = factor.shape[1]
-        if gives_up(rank, factor):
-            return None
-        return Basis(kernel, points[order[:rank]], factor[:rank]), factor[order.argsort()].T
+    if count <= ONE_ROUND_POINTS:
+        basis, features = landmarks_of_gram(points, kernel, own_gram(points, kernel), residual)
+        return None if gives_up(len(features), basis.factor) else (basis, features)
 
     # A race of exponential clocks draws without replacement. The seed keeps results repeatable.
     clocks = torch.rand(count, generator=torch.Generator().manual_seed(0), dtype=torch.float64)

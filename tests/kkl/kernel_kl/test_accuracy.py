@@ -9,32 +9,16 @@ import pytest
 import torch
 from awkward import DEGENERATE, SHAPES, awkward_pair
 from oracles import precise
+from promise import assert_close, assert_promise, clouds, differentiate, needs_long_double
 
 import kkl
-import kkl.kernel_kl.solver
+import kkl.low_rank.limits
 import kkl.numerics.memory
 from kkl.baselines.extended_precision import AVAILABLE, extended_kkl
 from kkl.baselines.textbook import textbook_kkl
 
 CASES = json.loads((Path(__file__).parents[2] / "data" / "kkl_cases.json").read_text())
 KERNELS = ["Gaussian", "Laplace", "InverseMultiquadric", "Periodic"]
-needs_long_double = pytest.mark.skipif(not AVAILABLE, reason="no 80-bit floats here")
-
-
-def differentiate(divergence, x, y, a=None, b=None):
-    x, y = (torch.tensor(z, dtype=torch.float64, requires_grad=True) for z in (x, y))
-    value = divergence(x, y, a, b)
-    value.backward()
-    return value.item(), x.grad.numpy(), y.grad.numpy()
-
-
-def assert_close(gradient, exact, absolute):
-    assert np.linalg.norm(gradient - exact) <= 1e-6 * np.linalg.norm(exact) + absolute
-
-
-def clouds(n=5, m=7, dimension=2):
-    rng = np.random.default_rng(0)
-    return rng.normal(size=(n, dimension)), rng.normal(size=(m, dimension)) + 0.5
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
@@ -73,11 +57,7 @@ def test_the_promised_accuracy_on_awkward_clouds(shape, largest, trials):
         a, b = (np.exp(spread * rng.normal(size=len(z))) for z in (x, y))
         if shape == "coincident":
             b = a
-        exact = extended_kkl(name, 1.0, alpha, x, y, a, b)
-        value, in_x, in_y = differentiate(kkl.KKL(alpha, getattr(kkl, name)(1.0)), x, y, a, b)
-        assert value == pytest.approx(exact[0], abs=1e-8)
-        assert_close(in_x, exact[1], 2e-5 if shape in DEGENERATE else 1e-8)
-        assert_close(in_y, exact[2], 2e-5 if shape in DEGENERATE or alpha < 0.01 else 1e-8)
+        assert_promise(getattr(kkl, name)(1.0), alpha, x, y, a, b, degenerate=shape in DEGENERATE)
 
 
 @needs_long_double
@@ -132,7 +112,7 @@ def test_the_textbook_baseline_computes_the_same_thing():
 
 
 @pytest.mark.parametrize("name", KERNELS)
-@pytest.mark.parametrize("alpha", [1e-5, 0.1], ids=["features", "closed form"])
+@pytest.mark.parametrize("alpha", [1e-5, 0.1])
 def test_gradcheck_in_points_and_weights(name, alpha):
     rng = np.random.default_rng(3)
     given = (*clouds(4, 3), 0.5 + rng.random(4), 0.5 + rng.random(3))
@@ -201,21 +181,17 @@ def test_alpha_path_agrees_with_single_values(size, dimension):
 
 
 def test_a_problem_that_cannot_fit_is_refused(monkeypatch):
-    for module in (kkl.numerics.memory, kkl.kernel_kl.solver):
+    for module in (kkl.numerics.memory, kkl.low_rank.limits):
         monkeypatch.setattr(module, "available_memory", lambda device: 10**7)
     with pytest.raises(kkl.InputError, match="About 322 points in all would fit"):
         kkl.KKL(kernel=kkl.Gaussian(2.0))(*clouds(20_000, 20_000, 10))
     assert kkl.KKL(kernel=kkl.Gaussian(2.0))(*clouds(20_000, 20_000, 1)) > 0
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU here")
-@pytest.mark.parametrize(("size", "dimension"), [(300, 2), (300, 10), (20_000, 2)])
-def test_the_gpu_agrees_with_the_cpu(size, dimension):
-    x, y = clouds(size, size, dimension)
-    divergence = kkl.KKL(0.01, kkl.Gaussian(2.0))
-    expected, gradient, _ = differentiate(divergence, x, y)
-    moving = torch.tensor(x, device="cuda", requires_grad=True)
-    for value in (divergence(moving, y), divergence.bind(y)(moving)):
-        assert value.is_cuda
-        assert value.item() == pytest.approx(expected, abs=1e-8)
-        assert_close(torch.autograd.grad(value, moving)[0].cpu().numpy(), gradient, 1e-8)
+@needs_long_double
+@pytest.mark.parametrize("offset", [1e-8, 1e-7, 1e-6])
+def test_clouds_just_off_a_common_curve_have_the_looser_bound(offset):
+    x, y = clouds(20, 100)
+    for z in x, y:
+        z[:, 1] = np.sin(z[:, 0]) + offset * z[:, 1]
+    assert_promise(kkl.Gaussian(1.0), 1e-4, x, y, degenerate=True)

@@ -1,0 +1,139 @@
+"""Fourier features of the Gaussian kernel, and sums of them by non-uniform FFTs on the CPU.
+
+On a box with a margin around the points, the kernel is a Fourier series Σ d_ω² cos ω·(x − y) with
+d_ω ∝ exp(−|ω|²/4) in bandwidths. A margin of R bandwidths and frequencies up to R each leave an
+error of exp(−R²/2).
+"""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+_ACCURACY = 1e-14
+_CHUNK = 2**17
+# Sorting the points pays only for a grid that leaves the processor's cache.
+_CACHED_MODES = 2**15
+# Sums of this many terms are formed first, which keeps rounding errors from piling up.
+_PARTIAL_SUM = 4096
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class FourierBox:
+    """The frequencies ω = 2πj/L of a periodic box, up to `cutoff` along each axis.
+
+    `lengths` L and `cutoff` are in bandwidths. Phases count from `origin`.
+    """
+
+    origin: tuple[float, ...]
+    lengths: tuple[int, ...]
+    bandwidth: float
+    cutoff: float
+
+    @classmethod
+    def around(
+        cls, y: Tensor, widths: list[float], bandwidth: float, cutoff: float
+    ) -> "FourierBox":
+        """A box for y and other points, which together are `widths` bandwidths wide."""
+        # Whole numbers, so that a moving cloud keeps its box for many steps.
+        lengths = tuple(math.ceil(width + cutoff) for width in widths)
+        return cls(tuple(y[0].tolist()), lengths, bandwidth, cutoff)
+
+    def shape(self, order: int = 1) -> tuple[int, ...]:
+        """The grid that holds the sums and differences of `order` frequencies."""
+        return tuple(
+            2 * order * int(self.cutoff * length / (2 * math.pi)) + 1 for length in self.lengths
+        )
+
+    def frequencies(self, order: int = 1) -> tuple[Tensor, ...]:
+        """Each coordinate of ω on that grid."""
+        axes = (
+            (torch.arange(size, dtype=torch.float64) - size // 2) * (2 * math.pi / length)
+            for size, length in zip(self.shape(order), self.lengths, strict=True)
+        )
+        return torch.meshgrid(*axes, indexing="ij")
+
+    @cached_property
+    def masses(self) -> Tensor:
+        """d_ω², which sum to 1 and are 0 beyond the cutoff."""
+        squares = reduce(torch.add, (axis.square() for axis in self.frequencies()))
+        masses = squares.div(-2).exp_().masked_fill_(squares > self.cutoff**2, 0)
+        return masses.div_(masses.sum())
+
+    def transform(self, points: Tensor, weights: Tensor, order: int = 1) -> Tensor:
+        """T(ω) = Σ_i w_i exp(iω·z_i) on the grid of this order."""
+        shape = self.shape(order)
+
+        def of_chunk(chunk: slice) -> Any:
+            plan = self._plan(1, shape, points.numpy()[chunk], spread_max_sp_size=_PARTIAL_SUM)
+            return plan.execute(weights.numpy()[chunk].astype(complex))
+
+        return torch.from_numpy(sum(_over_chunks(of_chunk, len(points), shape)))
+
+    def series(
+        self, coefficients: Tensor, points: Tensor, gradient: bool, value: bool, order: int = 1
+    ) -> tuple[Tensor | None, Tensor | None]:
+        """The gradient, (n, d), and value, (n,), of Re Σ C(ω) exp(iω·z), where they are wanted."""
+        if not (gradient or value):
+            return None, None
+        # With C(−ω) = conj C(ω) a series is real, so one complex transform carries two.
+        real = (coefficients + coefficients.flip(list(range(coefficients.ndim))).conj()) / 2
+        slopes = self.frequencies(order) if gradient else ()
+        parts = [real * (axis * (1j / self.bandwidth)) for axis in slopes]
+        if value:
+            parts.append(real)
+        packed = [
+            parts[k] + 1j * parts[k + 1] if k + 1 < len(parts) else parts[k]
+            for k in range(0, len(parts), 2)
+        ]
+        result = np.empty((len(points), len(packed)), complex)
+
+        def fill(chunk: slice) -> None:
+            plan = self._plan(2, self.shape(order), points.numpy()[chunk])
+            for index, part in enumerate(packed):
+                result[chunk, index] = plan.execute(np.ascontiguousarray(part.numpy()))
+
+        _over_chunks(fill, len(points), self.shape(order))
+        columns = torch.from_numpy(result.view(float))
+        return (
+            columns[:, : len(slopes)].contiguous() if gradient else None,
+            columns[:, len(slopes)].contiguous() if value else None,
+        )
+
+    def _plan(self, kind: int, shape: tuple[int, ...], points: Any, **options: Any) -> Any:
+        import finufft  # Loading it starts a second OpenMP runtime, which most calls never need.
+
+        sort = int(math.prod(shape) > _CACHED_MODES)
+        plan = finufft.Plan(
+            kind, shape, eps=_ACCURACY, isign=1, nthreads=1, spread_sort=sort, **options
+        )
+        phases = (
+            (coordinate - start) * (2 * math.pi / (length * self.bandwidth))
+            for coordinate, start, length in zip(points.T, self.origin, self.lengths, strict=True)
+        )
+        plan.setpts(*phases)
+        return plan
+
+
+def _over_chunks(
+    work: Callable[[slice], Result], count: int, shape: tuple[int, ...]
+) -> list[Result]:
+    """`work` on each chunk of the points, on as many threads as torch has.
+
+    FINUFFT's own threads would add their shares in an order that changes from call to call.
+    """
+    size = max(_CHUNK, 4 * math.prod(shape))
+    chunks = [slice(start, start + size) for start in range(0, count, size)]
+    threads = min(torch.get_num_threads(), len(chunks))
+    if threads == 1:
+        return list(map(work, chunks))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, chunks))

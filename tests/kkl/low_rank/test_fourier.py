@@ -1,0 +1,31 @@
+import subprocess
+import sys
+
+import numpy as np
+import torch
+
+from kkl.low_rank import fourier
+
+
+def test_chunks_give_the_direct_sums_and_the_same_bits_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(fourier, "_CHUNK", 1)
+    rng = np.random.default_rng(0)
+    points, weights = torch.tensor(1e3 + rng.random((9000, 2))), torch.tensor(rng.random(9000))
+    box = fourier.FourierBox.around(points, [2.0, 2.0], 0.5, 8.2)
+
+    def sums(threads):
+        monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+        return box.series(box.masses * box.transform(points, weights).conj(), points, True, True)
+
+    gradient, values = sums(1)
+    differences = (points[::500, None] - points) / 0.5
+    terms = (-differences.square().sum(2) / 2).exp() * weights
+    torch.testing.assert_close(values[::500], terms.sum(1), rtol=1e-12, atol=0)
+    pulls = -(terms[:, :, None] * differences).sum(1) / 0.5
+    torch.testing.assert_close(gradient[::500], pulls, rtol=0, atol=1e-9)
+    assert all(map(torch.equal, sums(3), (gradient, values)))
+
+
+def test_finufft_loads_only_when_it_is_used():
+    code = "import sys, kkl; kkl.KKL()([0], [1]); print('finufft' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

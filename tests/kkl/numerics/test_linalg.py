@@ -1,0 +1,26 @@
+import pytest
+import torch
+
+from kkl.low_rank import limits
+from kkl.numerics import linalg, memory
+
+
+@pytest.mark.parametrize(("size", "expected"), [(32_766, "evd"), (32_767, "evr")])
+def test_a_workspace_beyond_32_bits_is_never_asked_for(size, expected, monkeypatch):
+    drivers = []
+    monkeypatch.setattr(linalg, "eigh", lambda a, driver, **_: drivers.append(driver) or (a[0], a))
+    linalg.spectrum(torch.zeros(1, 1, dtype=torch.float64).expand(size, size))
+    assert drivers == [expected]
+
+
+def test_no_matrix_has_more_entries_than_32_bits_count(monkeypatch):
+    for module in limits, memory:
+        monkeypatch.setattr(module, "available_memory", lambda device: 10**15)
+    cpu = torch.device("cpu")
+    assert limits.rank_limit(46_340, cpu) == 46_340
+    assert limits.rank_limit(46_341, cpu) == limits.MAX_RANK
+
+
+def test_a_symmetric_product_in_bands_is_the_plain_one():
+    left = torch.randn(2, 301, 200, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
+    torch.testing.assert_close(linalg.symmetric_product(left, left), left @ left.mT)
