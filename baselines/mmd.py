@@ -2,18 +2,27 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
+import torch
 from torch import Tensor
 
+from kkl.baselines.solvers.fourier_sums import (
+    FEWEST_SPLIT_PAIRS,
+    cheap_box,
+    clustered_field,
+    energy,
+)
 from kkl.baselines.solvers.kernel_blocks import interaction_of
 from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy, from_fields
 from kkl.baselines.solvers.pair_sums import Charges, Pairs
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted
+from kkl.gram_batch import GramBatch, evaluate_pairs, is_batched_kernel
 from kkl.kernels import Gaussian, Kernel
 from kkl.low_rank.embedding import embed
 from kkl.low_rank.features import EXACT_RESIDUAL, Basis
+from kkl.low_rank.fourier import FourierBox
 from kkl.numerics.linalg import solve_lower
 
 # With fewer pairs to each point than this, no rank is low enough to beat the pair sums.
@@ -21,13 +30,16 @@ LEAST_PAIRS_PER_POINT = 3500
 # Features of rank r cost a point about r²/16 pairs.
 RANK_SQUARED_PER_PAIR = 16
 MAX_RANK = 2048
+# Larger pairs of a batch are faster one by one.
+MOST_BATCHED_POINTS = 160
 
 
 @dataclass(frozen=True)
 class MMD(TargetFirst, KernelDivergence):
     """‖μ_p − μ_q‖² for the kernel means μ, as a V-statistic, with no root and no half.
 
-    Large clouds whose Gram matrix has a low rank take linear time, and others quadratic time.
+    Large clouds take linear time under a Gaussian kernel in up to three dimensions, or if their
+    Gram matrix has a low rank. Others take quadratic time.
 
     >>> MMD(Gaussian(bandwidth=1.0))([0.0], [100.0])
     2.0
@@ -35,28 +47,85 @@ class MMD(TargetFirst, KernelDivergence):
 
     kernel: Kernel = field(default_factory=Gaussian)
 
+    def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        few = x.points.shape[1] + y.points.shape[1] <= MOST_BATCHED_POINTS
+        if few and is_batched_kernel(self.kernel) and x.weights.all() and y.weights.all():
+            return evaluate_pairs(x, y, self.kernel, partial(_of_grams, wanted=wanted))
+        return super().evaluate_batch(x, y, wanted)
+
     def towards(self, y: Cloud) -> Evaluator:
         return _MMDTowards(self.kernel, y)
 
 
+def _of_grams(pairs: GramBatch, a: Tensor, b: Tensor, wanted: Wanted) -> Evaluation:
+    n, charges = a.shape[1], torch.cat([a, -b], 1)[:, None]
+    witness = (charges @ pairs.gram)[:, 0]
+    return Evaluation(
+        torch.linalg.vecdot(witness, charges[:, 0]).clamp_(min=0),
+        pairs.field(slice(n), charges, wanted.x_gradient, False)[0],
+        2 * witness[:, :n],
+        pairs.field(slice(n, None), -charges, wanted.y_gradient, False)[0],
+        -2 * witness[:, n:],
+    )
+
+
 class _MMDTowards(MeanDiscrepancy):
-    """The pair sums, replaced by KKL's features wherever those are cheaper."""
+    """The first of these that is cheaper than the pair sums: transforms, clusters, landmarks."""
 
     def __init__(self, kernel: Kernel, y: Cloud) -> None:
         super().__init__(interaction_of(kernel), y)
         self.kernel = kernel
+        self._last_transform: tuple[FourierBox, Tensor] | None = None
 
     @cached_property
     def target_term(self) -> Tensor:
-        basis = self._cheap_basis([self.y], pairs=len(self.y.points) ** 2 / 2)
+        (points, weights), pairs = self.y, len(self.y.points) ** 2 / 2
+        if box := cheap_box(self.kernel, pairs, points):
+            return energy(box, box.transform(points, weights))
+        if (field := clustered_field(self.kernel, points, Charges(weights), pairs)) is not None:
+            return field[0] @ weights
+        basis = self._cheap_basis([self.y], pairs)
         return super().target_term if basis is None else self._mean(basis, self.y).square().sum()
 
     def __call__(self, x: Cloud, wanted: Wanted) -> Evaluation:
-        y, n, m = self.y, len(x.points), len(self.y.points)
-        at_y = wanted.y_gradient or wanted.y_variation
-        basis = self._cheap_basis([x, y], pairs=n * n / 2 + n * m + at_y * m * m / 2)
+        n, m = len(x.points), len(self.y.points)
+        pairs = n * n / 2 + n * m + any(wanted[2:]) * m * m / 2
+        return (
+            self._by_transforms(x, wanted, pairs)
+            or self._by_clusters(x, wanted, pairs)
+            or self._by_landmarks(x, wanted, pairs)
+            or super().__call__(x, wanted)
+        )
+
+    def _by_transforms(self, x: Cloud, wanted: Wanted, pairs: float) -> Evaluation | None:
+        box = cheap_box(self.kernel, pairs, x.points, self.y.points)
+        if box is None:
+            return None
+        if self._last_transform is None or self._last_transform[0] != box:
+            self._last_transform = box, box.transform(*self.y)
+        difference = box.transform(*x) - self._last_transform[1]
+        witness = 2 * box.masses * difference.conj()
+        return Evaluation(
+            energy(box, difference),
+            *box.series(witness, x.points, *wanted[:2]),
+            *box.series(-witness, self.y.points, *wanted[2:]),
+        )
+
+    def _by_clusters(self, x: Cloud, wanted: Wanted, pairs: float) -> Evaluation | None:
+        if pairs < FEWEST_SPLIT_PAIRS:
+            return None
+        n, weights = len(x.points), torch.cat([x.weights, -self.y.weights])
+        charges = Charges(weights, wanted.x_gradient or wanted.y_gradient)
+        field = clustered_field(self.kernel, torch.cat([x.points, self.y.points]), charges, pairs)
+        if field is None:
+            return None
+        return from_fields((field[0] @ weights).clamp_(min=0), 2 * field[:, :n], -2 * field[:, n:])
+
+    def _by_landmarks(self, x: Cloud, wanted: Wanted, pairs: float) -> Evaluation | None:
+        y, at_y = self.y, any(wanted[2:])
+        basis = self._cheap_basis([x, y], pairs)
         if basis is None:
-            return super().__call__(x, wanted)
+            return None
         difference = self._mean(basis, x) - self._mean(basis, y)
         witness = 2 * basis.on_landmarks(difference)[:, 0]
 

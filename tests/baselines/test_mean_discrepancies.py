@@ -10,7 +10,8 @@ from weighted_clouds import clouds, value_and_derivatives
 
 import kkl
 from kkl.baselines import MMD, Energy, mmd
-from kkl.baselines.solvers import mean_discrepancy
+from kkl.baselines.solvers import fourier_sums, mean_discrepancy
+from kkl.low_rank.fourier import FourierBox
 
 
 def gaussian_profile(r):
@@ -112,7 +113,12 @@ def test_the_targets_own_term_is_summed_once(monkeypatch):
     assert sorted(sizes) == [5, 7, 7, 7]
 
 
-def test_large_clouds_take_the_features_and_keep_their_digits(monkeypatch):
+@pytest.fixture
+def no_transforms(monkeypatch):
+    monkeypatch.setattr(fourier_sums, "_FIXED_COST", np.inf)
+
+
+def test_large_clouds_take_the_features_and_keep_their_digits(monkeypatch, no_transforms):
     inputs, divergence = clouds(4500, 4000), MMD(kkl.Gaussian(2.0))
     with monkeypatch.context() as patch:
         patch.delattr(mean_discrepancy, "own_field")
@@ -124,9 +130,53 @@ def test_large_clouds_take_the_features_and_keep_their_digits(monkeypatch):
         assert (fast - slow).norm() < 1e-9 * slow.norm()
 
 
-def test_a_large_targets_own_term_comes_from_its_features(monkeypatch):
+def test_a_large_targets_own_term_comes_from_its_features(monkeypatch, no_transforms):
     x, y, _, b = (part.detach().numpy() for part in clouds(5, 8000))
     divergence = MMD(kkl.Gaussian(2.0))
     by_features = divergence(x, y, y_weights=b)
     monkeypatch.setattr(mmd, "LEAST_PAIRS_PER_POINT", np.inf)
     assert by_features == pytest.approx(divergence(x, y, y_weights=b), abs=1e-14)
+
+
+def plain_sum(divergence, *inputs):
+    """The value and its derivatives from the plain sum over pairs."""
+    x, y, a, b = inputs
+    points, charges = torch.cat([x, y]), torch.cat([a / a.sum(), -b / b.sum()])
+    squares = sum((axis[:, None] - axis).square() for axis in points.T)
+    value = charges @ (-squares / (2 * divergence.kernel.sigma**2)).exp() @ charges
+    return value.detach(), *torch.autograd.grad(value, inputs)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.parametrize("outliers", [0, 30])
+def test_transforms_and_clusters_keep_their_digits(d, outliers, monkeypatch):
+    monkeypatch.setattr(fourier_sums, "_FIXED_COST", -1e7)
+    for module in mmd, fourier_sums:
+        monkeypatch.setattr(module, "FEWEST_SPLIT_PAIRS", 0)
+    transformed, transform = [], FourierBox.transform
+    monkeypatch.setattr(
+        FourierBox, "transform", lambda *given: transformed.append(1) or transform(*given)
+    )
+    inputs, divergence = clouds(300, 400, d), MMD(kkl.Gaussian(2.0))
+    with torch.no_grad():
+        inputs[0][:outliers] *= 1e6
+        inputs[1][:outliers] = inputs[0][:outliers] + 1
+    found, expected = value_and_derivatives(divergence, *inputs), plain_sum(divergence, *inputs)
+    assert len(transformed) == (1 if outliers else 2)
+    torch.testing.assert_close(found, expected, rtol=0, atol=1e-14)
+    x, y, a, b = (part.detach() for part in inputs)
+    assert float(divergence(x[:1], y, a[:1], b)) == pytest.approx(
+        float(divergence(y, x[:1], b, a[:1])), abs=1e-13
+    )
+
+
+@pytest.mark.parametrize("kernel", [kkl.Gaussian(), kkl.InverseMultiquadric(0.7)], ids=repr)
+def test_a_batch_gives_what_its_pairs_give(kernel):
+    pairs = [clouds(seed=seed) for seed in range(3)]
+    with torch.no_grad():
+        pairs[1][0][:3] = pairs[1][1][0]
+    batch = [torch.stack(parts) for parts in zip(*pairs, strict=True)]
+    values = MMD(kernel)(*batch)
+    found = values.detach(), *torch.autograd.grad(values.sum(), batch)
+    expected = zip(*(value_and_derivatives(MMD(kernel), *pair) for pair in pairs), strict=True)
+    torch.testing.assert_close(found, tuple(map(torch.stack, expected)), rtol=0, atol=1e-14)
