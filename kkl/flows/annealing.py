@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from kkl.errors import InputError, require_count, require_positive
+from kkl.errors import InputError, require_between, require_count, require_positive
 from kkl.flows.method import (
     Method,
     Schedule,
@@ -19,13 +18,13 @@ from kkl.flows.method import (
     require_method,
     unreached_share,
 )
+from kkl.flows.spacing import Neighbourhoods
 from kkl.kernels import Gaussian, Periodic
-from kkl.numerics.distances import squared_distances
 from kkl.numerics.median import distinct
 
-# A kernel as narrow as the spacing has a Gram matrix of full rank, whose cost is cubic. So beyond
-# SMALL_PROBLEM points in all, the schedule ends at the spacing of RESOLVED_POINTS points.
-SMALL_PROBLEM, RESOLVED_POINTS = 600, 32
+# A kernel that resolves r particles has a rank in proportion to r, and costs each point r². So
+# points × r² is held to that of 300 particles against 300 points, down to a least r.
+WORK, LEAST_RESOLVED = 600 * 300**2, 32
 # In extents. At 1, tight clusters already trap particles in the wrong shares.
 FIRST = 2.0
 # One stage must leave the particles within reach of the next one's kernel.
@@ -66,18 +65,22 @@ class Annealed:
             last stage goes on for as long as it is run.
         middle: the unit that shares out the mass, in spreads of the target.
         last: the final unit, in spacings of the target's points.
+        floor: the least final unit, in radii of the mass that one particle stands for. Under a
+            narrower kernel, a particle leaves the middle of that mass for its densest spot.
     """
 
     method: Method
     evaluations: int | None = None
     middle: float = 0.6
     last: float = 2.0
+    floor: float = 0.0
 
     def __post_init__(self) -> None:
         if self.evaluations is not None:
             require_count("evaluations", self.evaluations)
         require_positive("middle", self.middle)
         require_positive("last", self.last)
+        require_between("floor", self.floor, 0)
         require_method(self.method)
         kernel = getattr(getattr(self.method, "divergence", self.method), "kernel", None)
         if isinstance(kernel, Periodic) or getattr(kernel, "bandwidth", None) == "median":
@@ -95,9 +98,10 @@ class Annealed:
         first = FIRST * extent(x, target)
         middle = max(min(self.middle * target.spread, first) or first, FINEST * first)
         count, target_count = (len(distinct(z)) for z in (x, target.cloud.support().points))
-        if count + target_count > SMALL_PROBLEM:
-            count = min(count, RESOLVED_POINTS)
-        last = min(max(self.last * spacing(target, count), FINEST * first), middle)
+        affordable = max(math.sqrt(WORK / (count + target_count)), LEAST_RESOLVED)
+        near = Neighbourhoods(target.cloud, min(count, affordable))
+        last = max(self.last * near.spacing(), self.floor * near.cell_radius(), FINEST * first)
+        last = min(last, middle)
         before, after = _ladder(first, middle)[:-1], _ladder(middle, last)[1:]
         ends = [
             *np.linspace(0, APPROACH, len(before) + 1)[1:],
@@ -143,21 +147,6 @@ def _has_arrived(x: Tensor, target: Target, bandwidth: float) -> bool:
     if bandwidth > target.spread / 2 and farthest > radius + target.spread + bandwidth / 2:
         return False
     return unreached_share(Gaussian(bandwidth), x, target, WEAK_PULL) <= 0.5
-
-
-def spacing(target: Target, count: int) -> float:
-    """The distance between neighbours if `count` points were spread evenly over the target.
-
-    It is the median distance to the nearest neighbour among that many distinct points, drawn
-    by weight from a fixed stream. A target of one point has an infinite spacing.
-    """
-    points, index = torch.unique(target.points, dim=0, return_inverse=True)
-    weights = torch.bincount(index, target.weights).cpu().numpy()
-    count = min(max(count, 2), int(np.count_nonzero(weights)))
-    chosen = np.random.default_rng(0).choice(len(weights), count, replace=False, p=weights)
-    points = points[torch.as_tensor(chosen, device=points.device)]
-    squared = squared_distances(points, points).fill_diagonal_(math.inf)
-    return math.sqrt(squared.min(dim=1).values.median())
 
 
 def _ladder(high: float, low: float) -> list[float]:

@@ -79,7 +79,12 @@ def _middle_distance(squares: Tensor) -> float:
 
 
 def _even_sample(points: Tensor) -> Tensor:
-    """Points at even ranks along a direction that turns and moves with the cloud.
+    ranks = (2 * np.arange(_SAMPLE_SIZE) + 1) * len(points) // (2 * _SAMPLE_SIZE)
+    return points[even_order(points)[ranks]]
+
+
+def even_order(points: Tensor) -> Tensor:
+    """The order of distinct points along a direction that turns and moves with the cloud.
 
     It mixes the directions of the farthest point from the centre, the farthest from that line,
     and so on. Where a symmetry leaves a choice among those, each gives a congruent sample.
@@ -101,5 +106,4 @@ def _even_sample(points: Tensor) -> Tensor:
         coordinates = centred @ frame[-1]
         residuals.addcmul_(coordinates, coordinates, value=-1)
         keys.add_(coordinates, alpha=math.exp(-index / 3))
-    ranks = (2 * np.arange(_SAMPLE_SIZE) + 1) * len(points) // (2 * _SAMPLE_SIZE)
-    return points[torch.from_numpy(keys.numpy(force=True).argsort()[ranks])]
+    return torch.from_numpy(keys.numpy(force=True).argsort())

@@ -8,7 +8,7 @@ import torch
 import kkl
 from kkl.baselines import MMD
 from kkl.driver import Run
-from kkl.flows.annealing import LARGEST_RATIO, spacing
+from kkl.flows.annealing import LARGEST_RATIO
 from kkl.reproduce.config.composition import load_option
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.scoring.metrics import Metrics
@@ -28,9 +28,17 @@ def test_the_schedule_falls_from_twice_the_extent_to_twice_the_spacing():
     assert (ends[middle - 1], ends[middle], ends[-1]) == (150, 400, math.inf)
 
 
-def test_repeated_and_weightless_points_do_not_shrink_the_spacing():
-    points = torch.cat([GRID, GRID, GRID + 0.001])
-    assert spacing(kkl.Target(points, [1] * 200 + [0] * 100), 300) == 1
+def test_the_last_unit_is_smooth_in_the_number_of_points():
+    cloud = torch.tensor(np.random.default_rng(0).uniform(size=(900, 2)))
+    stages = kkl.Annealed(METHOD).stages
+    units = [stages(cloud[:n], kkl.Target(cloud[:n]))[-1].unit for n in range(270, 900, 15)]
+    assert np.abs(np.diff(np.log(units))).max() < 0.1
+
+
+def test_the_floor_holds_the_last_unit_only_where_a_particle_stands_for_several_points():
+    stages = kkl.Annealed(METHOD, floor=10).stages
+    assert stages(GRID, kkl.Target(GRID))[-1].unit == pytest.approx(2)
+    assert stages(GRID[:20], kkl.Target(GRID))[-1].unit == pytest.approx(10 * math.sqrt(2), 0.05)
 
 
 def test_order_repeats_and_weightless_points_change_no_stage():
@@ -107,6 +115,7 @@ def test_annealing_fits_the_rings_where_one_bandwidth_leaves_an_error():
         ({"method": kkl.Descent(kkl.KKL(kernel=kkl.Periodic(1.0)))}, "not periodic"),
         ({"method": kkl.KKL()}, "must be a method"),
         ({"method": METHOD, "last": 0}, "last .* got 0"),
+        ({"method": METHOD, "floor": -1}, "floor .* got -1"),
         ({"method": METHOD, "evaluations": 0}, "evaluations .* got 0"),
     ],
 )
