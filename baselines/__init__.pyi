@@ -1,6 +1,7 @@
 from .drmmd import DrMMD as DrMMD
 from .energy import Energy as Energy
 from .kale import KALE as KALE
+from .ksd import KSD as KSD
 from .mmd import MMD as MMD
 from .noisy_mmd import NoisyMMD as NoisyMMD
 from .sinkhorn import Sinkhorn as Sinkhorn

@@ -8,6 +8,7 @@ from .errors import InputError as InputError
 from .errors import NotApplicable as NotApplicable
 from .flows.annealing import Annealed as Annealed
 from .flows.density_target import DensityTarget as DensityTarget
+from .flows.jumps import Jumps as Jumps
 from .flows.method import Descent as Descent
 from .flows.method import Method as Method
 from .flows.method import State as State

@@ -18,6 +18,7 @@ from kkl.derivatives import Computation, differentiable, existing, untracked
 from kkl.errors import InputError
 from kkl.kernels import BUILT_IN, Kernel
 from kkl.refusals import SECOND_DERIVATIVE, parameter_refusal, refusal
+from kkl.scores import Score, require_score
 
 if TYPE_CHECKING:
     from kkl.objective import Objective
@@ -53,6 +54,11 @@ Evaluator: TypeAlias = Callable[[Cloud, Wanted], Evaluation]
 class Divergence(ABC):
     """A frozen callable `(x, y) → scalar`. A subclass needs only `evaluate`."""
 
+    @property
+    def uses_score(self) -> bool:
+        """Whether this divergence reads the target's score, which it does by `with_score`."""
+        return type(self).with_score is not Divergence.with_score
+
     @abstractmethod
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         """The value and the wanted derivatives, for checked clouds without autograd history."""
@@ -73,6 +79,10 @@ class Divergence(ABC):
     def resolve_for(self, x: Cloud, y: Cloud) -> Self:
         """`resolve` on the points that have weight."""
         return self.resolve(x.support().points, y.support().points)
+
+    def with_score(self, score: Score) -> "Divergence":
+        """This divergence for a target whose ∇ log q is known. Override it to keep the score."""
+        return self
 
     def towards(self, y: Cloud) -> Evaluator:
         """`evaluate` for one target. Override it to keep the target's factors or a warm start."""
@@ -132,11 +142,17 @@ class Divergence(ABC):
         )
         return result
 
-    def bind(self, y: ArrayInput, y_weights: ArrayInput | None = None) -> "Objective":
-        """This divergence as a function of x alone, for repeated calls with one target."""
+    def bind(
+        self, y: ArrayInput, y_weights: ArrayInput | None = None, score: Score | None = None
+    ) -> "Objective":
+        """This divergence as a function of x alone, for repeated calls with one target.
+
+        `score` is the target's ∇ log q as a torch function, for the divergences that use one.
+        """
         from kkl.objective import Objective
 
-        return Objective(self, y, y_weights)
+        require_score(score)
+        return Objective(self if score is None else self.with_score(score), y, y_weights)
 
     def tracked(self, compute: Computation, arguments: Arguments) -> Tensor:
         """The value that `compute` gives, joined to autograd."""

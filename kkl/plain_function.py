@@ -1,10 +1,11 @@
 """A user's value function as a divergence, differentiated by autograd."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,18 +16,21 @@ from kkl.derivatives import Computation, untracked
 from kkl.divergence import Divergence, Evaluation, Wanted
 from kkl.errors import InputError, NotApplicable, is_callable_with
 from kkl.refusals import is_transformed, refusal
+from kkl.scores import Score, differentiable_score, no_score
 
 
 def as_divergence(function: Divergence | Callable[..., Tensor]) -> Divergence:
     """A divergence from `function(x, y)`, which maps float64 tensors to a scalar tensor.
 
-    For weighted clouds the function must also take `x_weights` and `y_weights`.
+    For weighted clouds the function must also take `x_weights` and `y_weights`. One that names
+    a `score` argument is given the target's ∇ log q.
     """
     if isinstance(function, Divergence):
         return function
     if not any(
-        is_callable_with(function, "x", "y", **weights)
-        for weights in ({}, {"x_weights": None, "y_weights": None})
+        is_callable_with(function, "x", "y", **dict.fromkeys(weights + score))
+        for weights in ((), ("x_weights", "y_weights"))
+        for score in ((), ("score",))
     ):
         is_method = is_callable_with(function, "x", "target", "seed")
         raise InputError(
@@ -41,6 +45,14 @@ class PlainFunction(Divergence):
     """Autograd follows the function itself, so it has every derivative that torch can take."""
 
     function: Callable[..., Tensor]
+    score: Score | None = None
+
+    @property
+    def uses_score(self) -> bool:
+        return "score" in self._parameters
+
+    def with_score(self, score: Score) -> Divergence:
+        return replace(self, score=score) if self.uses_score else self
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         self._require_weights_taken(x, y, wanted.x_variation or wanted.y_variation)
@@ -80,11 +92,15 @@ class PlainFunction(Divergence):
         return value + refusal(self._weights_rule, *weights)
 
     @cached_property
-    def _takes_weights(self) -> bool:
+    def _parameters(self) -> Mapping[str, inspect.Parameter]:
         function = getattr(self.function, "forward", self.function)  # of an nn.Module
         with suppress(ValueError):  # A compiled function may have no signature.
-            return {"x_weights", "y_weights"} <= inspect.signature(function).parameters.keys()
-        return False
+            return dict(inspect.signature(function).parameters)
+        return {}
+
+    @property
+    def _takes_weights(self) -> bool:
+        return {"x_weights", "y_weights"} <= self._parameters.keys()
 
     @property
     def _name(self) -> str:
@@ -102,8 +118,12 @@ class PlainFunction(Divergence):
             raise NotApplicable(self._weights_rule)
 
     def _value(self, x: Tensor, a: Tensor, y: Tensor, b: Tensor) -> Tensor:
-        weights = {"x_weights": a, "y_weights": b} if self._takes_weights else {}
-        value = self.function(x, y, **weights)
+        keywords: dict[str, Any] = {"x_weights": a, "y_weights": b} if self._takes_weights else {}
+        if self.score is not None:
+            keywords["score"] = partial(differentiable_score, self.score)
+        elif self.uses_score and self._parameters["score"].default is inspect.Parameter.empty:
+            raise no_score(self._name)
+        value = self.function(x, y, **keywords)
         if not isinstance(value, Tensor) or value.numel() != 1:
             raise InputError(f"{self._name} must return a scalar torch tensor, got {value!r}")
         if (x.requires_grad or y.requires_grad) and not (value.requires_grad or is_transformed()):

@@ -173,9 +173,10 @@ def _thin(weights: Array, least: float, rng: np.random.Generator) -> Array:
 
 
 def _score(log_density: LogDensity, x: Tensor) -> Tensor:
+    tracked = x.requires_grad and torch.is_grad_enabled()
     with torch.enable_grad():
-        x = x.detach().requires_grad_()
+        x = x if tracked else x.detach().requires_grad_()
         values = log_density(x)
         if not (isinstance(values, Tensor) and values.requires_grad):
             raise NotApplicable("the score needs a log_density that torch can differentiate")
-        return torch.autograd.grad(values.sum(), x)[0]
+        return torch.autograd.grad(values.sum(), x, create_graph=tracked)[0]

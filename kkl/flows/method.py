@@ -13,12 +13,12 @@ from torch import Tensor
 from kkl.clouds import ArrayInput, Cloud, as_cloud
 from kkl.divergence import Divergence, KernelDivergence
 from kkl.errors import InputError, is_callable_with
+from kkl.flows.jumps import Jumps
 from kkl.flows.optimisers import LBFGS, Optimiser
 from kkl.kernels import Kernel
 from kkl.numerics.distances import spread_sample
 from kkl.plain_function import as_divergence
-
-Score = Callable[[Tensor], Tensor]
+from kkl.scores import Score, require_score
 
 # Where k is below this, KKL changes by k², which is lost in its rounding.
 OUT_OF_REACH = 1e-6
@@ -43,8 +43,7 @@ class Target:
         score: Score | None = None,
         score_note: str = "",
     ) -> None:
-        if not (score is None or callable(score)):
-            raise InputError(f"score must be a function from points to ∇ log q, got {score!r}")
+        require_score(score)
         object.__setattr__(self, "cloud", as_cloud(points, weights, name="y").detach())
         object.__setattr__(self, "score", score)
         object.__setattr__(self, "score_note", score_note)
@@ -121,10 +120,17 @@ def require_method(method: object) -> None:
 
 @dataclass(frozen=True)
 class Descent:
-    """The flow of a divergence, or of any differentiable torch function of (x, y)."""
+    """The flow of a divergence, or of any differentiable torch function of (x, y).
 
-    divergence: Divergence | Callable[[Tensor, Tensor], Tensor]
+    Args:
+        divergence: what to descend. It is given the target's score if it uses one.
+        optimiser: the rule for a step.
+        jumps: `kkl.Jumps()` also lets particles jump to the parts of the target that lack mass.
+    """
+
+    divergence: Divergence | Callable[..., Tensor]
     optimiser: Optimiser = field(default_factory=LBFGS)
+    jumps: Jumps | None = None
 
     def __post_init__(self) -> None:
         as_divergence(self.divergence)
@@ -133,14 +139,20 @@ class Descent:
                 "optimiser must be an optimiser such as kkl.LBFGS() or kkl.FixedStep(0.01), "
                 f"got {self.optimiser!r}"
             )
+        if not (self.jumps is None or isinstance(self.jumps, Jumps)):
+            raise InputError(f"jumps must be kkl.Jumps() or None, got {self.jumps!r}")
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
         divergence = self.resolved(x, target)
-        objective = divergence.bind(target.points, target.weights)
+        objective = divergence.bind(target.points, target.weights, target.score)
         length = extent(x, target)
         if isinstance(divergence, KernelDivergence):
             length = min(length, divergence.kernel.sigma)
-        iterates = self.optimiser(objective.value_and_gradient, x, length)
+        start = objective.value_and_gradient, x, length
+        if self.jumps is None:
+            iterates = self.optimiser(*start)
+        else:
+            iterates = self.jumps.descend(self.optimiser, *start, target.cloud.support(), seed)
         steps = itertools.count()
         while True:
             try:
@@ -158,7 +170,7 @@ class Descent:
 
 def stranding(divergence: Divergence, x: Tensor, target: Target) -> str:
     """A sentence on the particles that the target does not pull, or "" if it pulls them all."""
-    if not isinstance(divergence, KernelDivergence):
+    if divergence.uses_score or not isinstance(divergence, KernelDivergence):
         return ""
     share = unreached_share(divergence.kernel, x, target, OUT_OF_REACH)
     if not share:

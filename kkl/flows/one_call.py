@@ -16,12 +16,13 @@ from kkl.divergence import Divergence
 from kkl.driver import Run
 from kkl.errors import InputError, NotApplicable, require_count
 from kkl.flows.annealing import Annealed
-from kkl.flows.method import Descent, Method, Score, State, Target, schedule_of, stranding
+from kkl.flows.method import Descent, Method, State, Target, schedule_of, stranding
 from kkl.flows.optimisers import LBFGS, Optimiser
 from kkl.kernel_kl.divergence import KKL
 from kkl.kernels import Gaussian
 from kkl.numerics.memory import require_memory
 from kkl.refusals import is_transformed
+from kkl.scores import Score
 
 DEFAULT_STEPS = 500
 # The objective's values alone would fill 8 GB.
@@ -57,7 +58,7 @@ class Flow:
 def flow(
     x: ArrayInput,
     y: ArrayInput,
-    divergence: Divergence | Callable[[Tensor, Tensor], Tensor] | None = None,
+    divergence: Divergence | Callable[..., Tensor] | None = None,
     optimiser: Optimiser | None = None,
     *,
     method: Method | None = None,
@@ -78,7 +79,7 @@ def flow(
         method: a whole method, such as SVGD, in place of a divergence and an optimiser.
         steps: the most steps: 500 unless given, or the length of a longer schedule.
         y_weights: the weights of the target's points.
-        score: ∇ log q as a torch function, for the methods that need one.
+        score: ∇ log q as a torch function, for the methods and divergences that need one.
         seed: for the methods that draw noise.
         snapshots: keep this many states, log-spaced from the first to the last.
         callback: called with every state.
@@ -128,7 +129,7 @@ def flow(
 
 
 def _choose(
-    divergence: Divergence | Callable[[Tensor, Tensor], Tensor] | None,
+    divergence: Divergence | Callable[..., Tensor] | None,
     optimiser: Optimiser | None,
     method: Method | None,
 ) -> Method:

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from kkl.errors import InputError, require_between, require_count, require_positive
-from kkl.flows.method import Score, Target
+from kkl.flows.method import Target
 from kkl.laws import (
     Array,
     BaseMixture,
@@ -24,6 +24,7 @@ from kkl.laws import (
 )
 from kkl.numerics.memory import require_memory
 from kkl.reproduce.seeds import generator
+from kkl.scores import Score
 
 REFERENCE_POINTS_PER_PARTICLE = 10
 LEAST_REFERENCE_POINTS, MOST_REFERENCE_POINTS = 1000, 10**6

@@ -86,8 +86,10 @@ def test_the_objective_is_the_divergence_or_absent(method, states):
     if isinstance(method, Annealed):
         unit = method.stages(X, TARGET)[0].unit
         expected = float(method.method.divergence(X / unit, Y / unit))
+    elif isinstance(method, Descent):
+        expected = float(method.divergence.bind(Y, score=score)(X))
     else:
-        expected = float(method.divergence(X, Y)) if isinstance(method, Descent) else math.nan
+        expected = math.nan
     assert states[0][0].objective == pytest.approx(expected, rel=1e-5, nan_ok=True)
 
 
