@@ -19,6 +19,7 @@ from kkl.reproduce.experiments.theory.report.bound_checks import (
     bound_title,
     count_verdicts,
     mark_verdicts,
+    name_verdicts,
     pair_colours,
     pair_label,
     pair_panels,
@@ -83,6 +84,7 @@ def _error_figure(rows: pd.DataFrame) -> Figure:
         axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
         if pair["sharp_bound"].notna().any():
             axes.plot([], [], ":", color=INK, linewidth=1, label="our sharp bound")
+        name_verdicts(axes, rows)
     legend_below(figure)
     return figure
 

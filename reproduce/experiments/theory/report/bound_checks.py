@@ -20,6 +20,7 @@ from kkl.reproduce.scoring.rates import Rate
 MEANINGS = (
     "A bound is vacuous where it exceeds the largest possible error, and that is no verification."
 )
+_MARKERS = {HOLDS: "v", VIOLATED: "x"}
 
 
 def pair_panels(
@@ -38,10 +39,16 @@ def pair_panels(
 
 def mark_verdicts(axes: Axes, curve: pd.DataFrame, column: str, colour: str) -> None:
     """Mark the bound, drawn against `column`, where it holds and where it is violated."""
-    for verdict, marker, ink, key in ((HOLDS, "v", colour, INK), (VIOLATED, "x", "red", "red")):
-        if len(judged := curve[curve["verdict"] == verdict]):
-            axes.plot(judged[column], judged["bound"], marker, color=ink, markersize=3)
-            axes.plot([], [], marker, color=key, label=verdict)
+    for verdict, marker in _MARKERS.items():
+        judged, ink = curve[curve["verdict"] == verdict], "red" if verdict == VIOLATED else colour
+        axes.plot(judged[column], judged["bound"], marker, color=ink, markersize=3)
+
+
+def name_verdicts(axes: Axes, rows: pd.DataFrame) -> None:
+    """Put the marks of `mark_verdicts` that occur among `rows` into the legend."""
+    for verdict, marker in _MARKERS.items():
+        if (rows["verdict"] == verdict).any():
+            axes.plot([], [], marker, color="red" if verdict == VIOLATED else INK, label=verdict)
 
 
 def pair_label(name: object) -> str:

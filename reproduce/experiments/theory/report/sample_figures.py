@@ -19,6 +19,7 @@ from kkl.reproduce.drawing.style import (
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.experiments.theory.report.bound_checks import (
     mark_verdicts,
+    name_verdicts,
     pair_colours,
     pair_label,
     pair_panels,
@@ -51,6 +52,7 @@ def error(rows: pd.DataFrame) -> Figure:
         key.plot([], [], color=INK, linewidth=0.7, label="exact law")
     key.plot([], [], "--", color=INK, linewidth=1, label="bound")
     key.plot([], [], "D", color=INK, markerfacecolor="white", label="says something from here")
+    name_verdicts(key, rows)
     legend_below(figure)
     return figure
 
