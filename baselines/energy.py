@@ -7,14 +7,17 @@ import torch
 from torch import Tensor
 
 from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy
-from kkl.baselines.solvers.pair_sums import Charges
+from kkl.baselines.solvers.pair_sums import Charges, tiles
+from kkl.baselines.solvers.spanning_tree import SpanningTree, spanning_tree
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluator, TargetFirst
+from kkl.divergence import Evaluation, Evaluator, TargetFirst, Wanted
 from kkl.numerics.distances import squared_distances, weighted_differences
 
 # Stands in for the squared distance of coincident points, whose direction is then 0 and not NaN.
 COINCIDENT = 1e-300
 FEW_COORDINATES = 4
+# The three means of distances may cancel by this factor, which leaves the value nine digits.
+HARMLESS_CANCELLATION = 1e6
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,58 @@ class Energy(TargetFirst):
     """
 
     def towards(self, y: Cloud) -> Evaluator:
+        return _EnergyTowards(y)
+
+
+class _EnergyTowards(MeanDiscrepancy):
+    """The pair sums, with the value summed again where they cancel, as beside a shared far point.
+
+    The gradient is a sum of unit vectors, which no distance spoils.
+    """
+
+    def __init__(self, y: Cloud) -> None:
         few = y.points.shape[1] <= FEW_COORDINATES
-        return MeanDiscrepancy(_DirectionBlock if few else _DistanceBlock, y)
+        super().__init__(_DirectionBlock if few else _DistanceBlock, y)
+        self.centre = y.weights @ y.points
+
+    def __call__(self, x: Cloud, wanted: Wanted) -> Evaluation:
+        evaluation = super().__call__(x, wanted)
+        if HARMLESS_CANCELLATION * float(evaluation.value) > self._size_of_terms(x, wanted):
+            return evaluation
+        variation = 2 * _witness(spanning_tree(x, self.y))
+        at_x, at_y = variation.split([len(x.points), len(self.y.points)])
+        value = (x.weights @ at_x - self.y.weights @ at_y) / 2
+        return evaluation._replace(value=value.clamp_(min=0), x_variation=at_x, y_variation=-at_y)
+
+    def _size_of_terms(self, x: Cloud, wanted: Wanted) -> float:
+        if wanted.x_variation or wanted.y_variation:
+            # The variation at a far point cancels whatever that point's weight.
+            size = (torch.cat([x.points, self.y.points]) - self.centre).norm(dim=1).max()
+        else:
+            size = (x.points - self.centre).norm(dim=1) @ x.weights - self.target_term
+        return float(size) + HARMLESS_CANCELLATION * COINCIDENT**0.5
+
+
+def _witness(tree: SpanningTree) -> Tensor:
+    """E|z − y| − E|z − x| at each point z, with an error in proportion to the mass that must move.
+
+    An edge from p to c adds its surplus times |z − p| − |z − c|. That is a difference of squares
+    over a sum, whose error is relative to the edge's length however far away z is.
+    """
+    points, carrying = tree.points, tree.carrying
+    witness = points.new_zeros(len(points))
+    if not carrying.any():
+        return witness
+    children, parents = points[carrying], points[tree.parents[carrying]]
+    edges, surplus = tree.edges[carrying], tree.surplus[carrying]
+    for rows, columns in tiles(points, edges):
+        z, child, edge = points[rows], children[columns], edges[columns]
+        squares = edge.square().sum(dim=1).repeat(len(z), 1)
+        for axis in range(z.shape[1]):
+            squares.addcmul_(z[:, axis, None] - child[:, axis], edge[:, axis], value=2)
+        sums = squared_distances(z, child).sqrt_() + squared_distances(z, parents[columns]).sqrt_()
+        witness[rows] += squares.div_(sums.clamp_(min=COINCIDENT)) @ surplus[columns]
+    return witness
 
 
 class _DirectionBlock:

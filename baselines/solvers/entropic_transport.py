@@ -24,7 +24,6 @@ ROUNDS = 30
 SELF_SWEEPS = 500
 # From a cold start ε falls by this factor per stage.
 COOLING = 4.0
-ROUGH_TOLERANCE = 1e-2
 
 
 class Coupling(NamedTuple):
@@ -34,12 +33,24 @@ class Coupling(NamedTuple):
     g: Tensor
     plan: Tensor
 
+    def transposed(self) -> "Coupling":
+        return Coupling(self.g, self.f, self.plan.T)
+
 
 @torch.inference_mode()
 def transport(
-    cost: Tensor, a: Tensor, b: Tensor, epsilon: float, tolerance: float, f: Tensor | None = None
+    cost: Tensor,
+    a: Tensor,
+    b: Tensor,
+    epsilon: float,
+    tolerance: float,
+    rough: float,
+    f: Tensor | None,
 ) -> Coupling:
-    """Solve OT_ε, from the potential `f` of a nearby problem if there is one."""
+    """Solve OT_ε, from the potential `f` of a nearby problem if there is one.
+
+    Otherwise ε falls in stages, each solved to the tolerance `rough`.
+    """
     if f is not None:
         solution, error = _improve(cost, a, b, epsilon, tolerance, f, rounds=2)
         if error <= tolerance:
@@ -47,7 +58,7 @@ def transport(
 
     stages = math.ceil(math.log(max(float(cost.max() - cost.min()) / epsilon / 30, 1), COOLING))
     # Rough stages can strand a light group of points too far from its place to recover.
-    for stage_tolerance in (ROUGH_TOLERANCE, tolerance):
+    for stage_tolerance in (rough, tolerance):
         f = torch.zeros_like(a)
         for stage in range(stages, 0, -1):
             f = _improve(cost, a, b, epsilon * COOLING**stage, stage_tolerance, f, ROUNDS)[0].f
@@ -162,7 +173,9 @@ def _solve_complement(matrix: Tensor, right: Tensor) -> Tensor:
 
 
 def _gibbs(exponent: Tensor) -> Tensor:
-    return exponent.clamp(max=LARGEST_EXPONENT).neg_().exp_()
+    """exp(−exponent), with true zeros where it is negligible, as a far point multiplies them."""
+    gibbs = exponent.clamp(max=LARGEST_EXPONENT).neg_().exp_()
+    return torch.threshold_(gibbs, math.exp(1 - LARGEST_EXPONENT), 0)
 
 
 def _require_marginals(error: float, tolerance: float, epsilon: float) -> None:
