@@ -151,14 +151,21 @@ def _embed_in_chunks(
         for c in clouds
     ]
     pool = [c.points[spread_sample(len(c.points), proposals)] for c in clouds]
+    rank = len(first.landmarks)
     while True:
         for cloud, own in zip(clouds, missed, strict=True):
             count = min(proposals, len(own))
             scores = [own, own * cloud.weights]
-            pool.append(cloud.points[torch.cat([s.topk(count).indices for s in scores]).unique()])
+            worst = torch.cat([s.topk(count).indices for s in scores]).unique()
+            pool.append(cloud.points[worst])
+            own[worst] = -1
         selection = select_landmarks(torch.cat(pool), first.kernel, residual, max_rank)
         if selection is None:
             return None
+        added, rank = len(selection[0].landmarks) - rank, len(selection[0].landmarks)
+        # While many proposals become landmarks, more will, and a pass over all points is wasted.
+        if 2 * added > proposals:
+            continue
         embeddings, missed = [], []
         for cloud in clouds:
             embedding, own = _accumulate(cloud, selection[0])

@@ -111,9 +111,19 @@ class FourierBox:
     def _plan(self, kind: int, shape: tuple[int, ...], points: Any, **options: Any) -> Any:
         import finufft  # Loading it starts a second OpenMP runtime, which most calls never need.
 
-        sort = int(math.prod(shape) > _CACHED_MODES)
         plan = finufft.Plan(
-            kind, shape, eps=_ACCURACY, isign=1, nthreads=1, spread_sort=sort, **options
+            kind,
+            shape,
+            eps=_ACCURACY,
+            isign=1,
+            nthreads=1,
+            upsampfac=2.0,
+            spread_sort=int(math.prod(shape) > _CACHED_MODES),
+            # On a wide grid the phases' rounding exceeds eps. That only moves each point by 1e-16
+            # of the box, which is harmless, where a looser eps would not be.
+            allow_tol_too_small=1,
+            showwarn=0,
+            **options,
         )
         phases = (
             (coordinate - start) * (2 * math.pi / (length * self.bandwidth))

@@ -29,3 +29,13 @@ def test_chunks_give_the_direct_sums_and_the_same_bits_on_any_number_of_threads(
 def test_finufft_loads_only_when_it_is_used():
     code = "import sys, kkl; kkl.KKL()([0], [1]); print('finufft' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+def test_a_wide_box_is_transformed_in_silence(capfd):
+    points = torch.tensor(np.random.default_rng(0).uniform(0, 2000, (50, 1)))
+    box = fourier.FourierBox.around(points, [2000.0], 1.0, 8.2)
+    transform = box.transform(points, torch.ones(50, dtype=torch.float64))
+    _, values = box.series(box.masses * transform.conj(), points, False, True)
+    expected = (-(points - points.T).square() / 2).exp().sum(1)
+    torch.testing.assert_close(values, expected, rtol=0, atol=1e-11)
+    assert capfd.readouterr() == ("", "")
