@@ -9,7 +9,8 @@ alpha: 0.01
 bandwidth: auto # a length, median, or auto: the median distance, doubled while KKL saturates
 regularisation: 0.01 # of KALE and DrMMD
 epsilon: null # of Sinkhorn, a squared length; default: (bandwidth / 4)²
-max_points: 2048 # a side, for whatever costs n² memory or n³ time; null never subsamples
+standardise: false # true measures each column in its standard deviation over both files
+max_points: 2048 # a side; beyond it, costly values are bounded or subsampled. null never does
 
 test: [kkl, mmd, energy] # those that get a permutation p-value
 permutations: 199 # 0 skips the test

@@ -7,8 +7,9 @@ steps: 500 # at most; also the length of an annealed method's schedule
 alpha: null # these three replace the method's own
 bandwidth: null
 step_size: null
+standardise: false # true moves in each column's standard deviation; the output keeps its units
 seed: 0
-max_points: 2048 # a side, for the W2 of the curve; the flow itself uses every point
+max_points: 2048 # a side; beyond it, the curve has bounds on W2. The flow uses every point
 out: null # default: outputs/SOURCE_to_TARGET
 device: cpu
 

@@ -1,18 +1,20 @@
 """`kkl flow SOURCE TARGET`: moves one file's cloud to another's, and draws the way there."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
+from rich.console import Console
 
 from kkl.errors import InputError, require_count
 from kkl.flows.annealing import Annealed
 from kkl.flows.method import Method
-from kkl.flows.one_call import Flow, flow
+from kkl.flows.one_call import MAX_STEPS, Flow, flow
+from kkl.laws import Array
 from kkl.reproduce.cells import Spec
 from kkl.reproduce.config import composition
 from kkl.reproduce.config.command import Command
@@ -24,17 +26,16 @@ from kkl.reproduce.drawing.animation import animate
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.snapshots import Scene, Trajectory, snapshot_figure
 from kkl.reproduce.drawing.tables import csv_text, format_number
-from kkl.reproduce.files import write_atomically
-from kkl.reproduce.own_data import arrays
+from kkl.reproduce.own_data.flow_folder import INPUTS, OUTPUTS, choose_folder, describe_inputs
 from kkl.reproduce.own_data.point_files import PointFile
-from kkl.reproduce.own_data.samples import Array, TwoClouds, subsample
+from kkl.reproduce.own_data.pool import Pool
+from kkl.reproduce.own_data.reading import arrays
 from kkl.reproduce.own_data.settings import TwoFileSettings
-from kkl.reproduce.scoring.optimal_transport import wasserstein
-from kkl.reproduce.terminal import progress_bars, say
+from kkl.reproduce.own_data.units import STANDARDISED, Scaling
+from kkl.reproduce.terminal import say
 
 _FRAMES = 40
 _SCORED_FRAMES = 8
-_PICTURES = ("curve.png", "curve.pdf", "snapshots.png", "snapshots.pdf", "animation.gif")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,19 +52,21 @@ class FlowSettings(TwoFileSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_count("steps", self.steps)
+        if self.steps > MAX_STEPS:
+            raise InputError(f"steps must be at most {MAX_STEPS:,}, got {self.steps:,}")
         if self.first.weights is not None:
             raise InputError(
                 "particles weigh the same, so only the target takes weights, got first.weights="
                 f"{self.first.weights}. Leave that column out with first.ignore="
             )
 
-    def build_method(self) -> Method:
+    def build_method(self, typed: Collection[str]) -> Method:
         asked = {name: getattr(self, name) for name in ("alpha", "bandwidth", "step_size")}
         asked = {name: value for name, value in asked.items() if value is not None}
         (asked,) = share_out(asked, {"the method": self.method}).values()
-        method: Method = build(
-            fit_schedules(configure(self.method, asked, "the method"), self.steps)
-        )
+        insisted = {key.rpartition(".")[2] for key in typed}
+        spec = fit_schedules(configure(self.method, asked, "the method"), self.steps, insisted)
+        method: Method = build(spec)
         if isinstance(method, Annealed) and self.bandwidth is not None:
             raise InputError(
                 f"an annealed method takes its bandwidths from the data, got bandwidth="
@@ -74,46 +77,45 @@ class FlowSettings(TwoFileSettings):
 
 def main(source: Path, target: Path, command: Command) -> None:
     settings = validate(FlowSettings, composition.compose("flow", command))
-    method = settings.build_method()
-    x, y = settings.read(source, target)
+    method = settings.build_method(command.keys)
+    x, y = settings.read(source, target, command.keys)
     say(f"Source: {x.describe()}\nTarget: {y.describe()}")
-    folder = Path(settings.out or Path("outputs", f"{source.stem}_to_{target.stem}")).expanduser()
-    moved = folder / ("moved.npy" if source.suffix.lower() in arrays.SUFFIXES else "moved.csv")
-    outputs = [moved, *(folder / name for name in ("curve.csv", *_PICTURES))]
-    _require_no_input_among(outputs, (source, target))
-    folder.mkdir(parents=True, exist_ok=True)
+    x, inputs = x.written_out(), describe_inputs(source, target)
+    choose_folder(settings.out, (source, target), inputs).path.mkdir(parents=True, exist_ok=True)
+    scaling = Scaling.fit(x, y)
+    for note in [STANDARDISED] if settings.standardise else scaling.drowned(x.names or y.names):
+        say(note)
 
-    result = _run(method, x, y, settings)
-    write_atomically(moved, _encode(result.x, x, moved.suffix))
-    curve = _curve(result, y, settings)
-    write_atomically(folder / "curve.csv", csv_text(curve).encode())
+    scaled = (scaling.apply(x), scaling.apply(y)) if settings.standardise else (x, y)
+    result = _run(method, *scaled, settings)
+    curve = _curve(result, *scaled, settings.max_points)
+    if settings.standardise:
+        result = replace(result, x=scaling.undo(result.x), path=scaling.undo(result.path))
+
+    # Chosen again, as another command may have written there meanwhile.
+    folder = choose_folder(settings.out, (source, target), inputs)
+    moved = "moved.npy" if source.suffix.lower() in arrays.LOADERS else "moved.csv"
+    folder.remove(name for name in OUTPUTS if name != moved)
+    folder.write(moved, _encode(result.x, x, Path(moved).suffix))
+    folder.write(INPUTS, inputs)
+    folder.write("curve.csv", csv_text(curve).encode())
     look = style.method_style(str(command.get("method", "kkl_annealed")))
-    page = Page(folder)
+    page = Page(folder.path)
     with style.house_style():
         _draw(page, result, curve, (x, y), look)
 
-    scores = curve.iloc[:, -1].dropna()
-    say(
-        f"{look.label}: {result.steps:,} steps ({result.reason}).\n"
-        f"{_score_label(curve)} went from {format_number(scores.iloc[0])} "
-        f"to {format_number(scores.iloc[-1])}."
-    )
+    scores = curve.iloc[:, 2:].dropna().map(format_number).to_numpy()
+    first, last = (" to ".join(dict.fromkeys(reversed(row))) for row in (scores[0], scores[-1]))
+    say(f"{look.label}: {result.steps:,} steps ({result.reason}).")
+    say(f"W₂ to the target was {first}, and is now {last}.")
     pictures = [file for item in page.items for file in item.files]
-    say(f"Wrote {moved}, and beside it {', '.join(['curve.csv', *pictures])}.")
-
-
-def _require_no_input_among(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:
-    for output in outputs:
-        if output.exists() and any(output.samefile(path) for path in inputs):
-            raise InputError(
-                f"{output} is an input, and would be overwritten. Pass another out=DIR"
-            )
+    say(f"Wrote {folder.path / moved}, and beside it {', '.join(['curve.csv', *pictures])}.")
 
 
 def _run(method: Method, x: PointFile, y: PointFile, settings: FlowSettings) -> Flow:
     """The flow, with NumPy arrays in it whatever the device."""
     source, target = (torch.as_tensor(file.points, device=settings.device) for file in (x, y))
-    with progress_bars({"steps": set(map(str, range(1, settings.steps + 1)))}) as ended:
+    with Console(stderr=True).status("Starting") as status:
         result = flow(
             source,
             target,
@@ -122,7 +124,7 @@ def _run(method: Method, x: PointFile, y: PointFile, settings: FlowSettings) -> 
             y_weights=y.weights,
             seed=settings.seed,
             snapshots=_FRAMES if source.shape[1] == 2 else _SCORED_FRAMES,
-            callback=lambda state: ended({str(state.step)}),
+            callback=lambda state: status.update(f"Step {state.step:,} of {settings.steps:,}"),
         )
     return replace(result, x=result.x.numpy(force=True), path=result.path.numpy(force=True))
 
@@ -137,21 +139,15 @@ def _encode(points: Array, source: PointFile, suffix: str) -> bytes:
     return csv_text(frame, header=source.names is not None).encode()
 
 
-def _curve(result: Flow, y: PointFile, settings: FlowSettings) -> pd.DataFrame:
-    """The objective at every step, and at a few the W2 to the target's points."""
+def _curve(result: Flow, x: PointFile, y: PointFile, most: int | None) -> pd.DataFrame:
+    """The objective at every step, and at a few the W2 to the target's points, or its bounds."""
     frames = np.unique(np.linspace(0, len(result.path) - 1, _SCORED_FRAMES).round().astype(int))
-    scores = {}
-    for frame in frames:
-        pair = TwoClouds(result.path[frame], y.points, None, y.weights)
-        x, target, _, weights = sample = subsample(pair, settings.max_points, settings.seed)
-        scores[result.path_steps[frame]] = wasserstein(x, target, 2, None, weights)
+    pools = (Pool.of(replace(x, points=result.path[frame]), y) for frame in frames)
+    bounds = pd.DataFrame([pool.wasserstein(2, most) for pool in pools], result.path_steps[frames])
     curve = pd.DataFrame({"step": range(len(result.objective)), "objective": result.objective})
-    name = "w2_fitted" if sample.sizes == pair.sizes else "w2_fitted_subsampled"
-    return curve.assign(**{name: curve["step"].map(scores)})
-
-
-def _score_label(curve: pd.DataFrame) -> str:
-    return "W₂ to the target" if "w2_fitted" in curve else "W₂ between random subsamples"
+    if bounds["lower"].equals(bounds["upper"]):
+        return curve.assign(w2_fitted=bounds["upper"])
+    return curve.assign(w2_fitted_upper=bounds["upper"], w2_fitted_lower=bounds["lower"])
 
 
 def _draw(
@@ -162,9 +158,9 @@ def _draw(
     look: style.MethodStyle,
 ) -> None:
     figure, panels = style.subplots(1, 2, style.PAGE, 0.7, sharex=True)
-    labels = ("objective", _score_label(curve))
+    score = "W₂ to the target" if "w2_fitted" in curve else "W₂ to the target (bounds)"
     for axes, column, label, marker in zip(
-        panels[0], curve.columns[1:], labels, ("", "o"), strict=True
+        panels[0], curve.columns[1:3], ("objective", score), ("", "o"), strict=True
     ):
         known = curve.dropna(subset=column)
         axes.plot(known["step"], known[column], marker=marker, **look.line())
@@ -172,6 +168,9 @@ def _draw(
             xlabel="step", ylabel=label, yscale="log" if (known[column] > 0).any() else "linear"
         )
         style.step_axis(axes, result.steps)
+    if "w2_fitted_lower" in curve:
+        band = known["step"], known["w2_fitted_lower"], known["w2_fitted_upper"]
+        axes.fill_between(*band, color=look.colour, alpha=0.2, linewidth=0)
     style.legend_below(figure)
     page.figure("curve", figure, "")
     x, y = files

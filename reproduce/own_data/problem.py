@@ -1,6 +1,8 @@
 """A flow problem whose clouds are two point files."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,8 @@ import numpy as np
 from kkl.errors import InputError, require_count
 from kkl.flows.method import Target
 from kkl.reproduce.config.validation import validate
-from kkl.reproduce.own_data.point_files import match_columns, read_points
-from kkl.reproduce.own_data.read_options import ReadOptions
+from kkl.reproduce.own_data.point_files import PointFile, idle_options, match_columns, read_points
+from kkl.reproduce.own_data.reading.options import ReadOptions
 from kkl.reproduce.problems.instances import REFERENCE_POINTS_PER_PARTICLE, Instance, Reference
 from kkl.reproduce.seeds import generator
 from kkl.reproduce.terminal import say
@@ -35,22 +37,26 @@ class FromFiles:
         require_count("n", self.n)
         if self.m is not None:
             require_count("m", self.m)
-
-    def draw(self, seed: int) -> Instance:
-        x = read_points(self.source, validate(ReadOptions, self.source_options), "source_options.")
-        y = read_points(self.target, validate(ReadOptions, self.target_options), "target_options.")
-        y = match_columns(x, y)
-        for file in (x, y):
-            if file.notes:
-                say(file.describe())  # Into the cell's log, which the command points to.
+        x, y = self._files
         if x.weights is not None:
             raise InputError(f"particles weigh the same, got weights for the source {self.source}")
-        n, m = self.n, self.m or self.n
-        for name, count, file in (("n", n, x), ("m", m, y)):
+        for name, count, file in (("n", self.n, x), ("m", self.m or self.n, y)):
             if count > len(file.points):
                 raise InputError(
                     f"{name} must be at most the rows of {file.describe()}, got {count}"
                 )
+
+    @cached_property
+    def _files(self) -> tuple[PointFile, PointFile]:
+        x = _read(self.source, self.source_options, "source_options.")
+        return x, match_columns(x, _read(self.target, self.target_options, "target_options."))
+
+    def draw(self, seed: int) -> Instance:
+        x, y = self._files
+        for file in (x, y):
+            if file.notes:
+                say(file.describe())  # Into the cell's log, which the command points to.
+        n, m = self.n, self.m or self.n
         source = generator(seed, "source").permutation(x.points)[:n]
         rows = generator(seed, "target").permutation(len(y.points))
         if y.weights is not None:
@@ -62,3 +68,10 @@ class FromFiles:
         size = len(held_out)
         reference = Reference(held_out, np.full(size, 1 / size), np.zeros(size, dtype=np.intp))
         return Instance(source, Target(given), reference, true_sample)
+
+
+def _read(path: str, options: dict[str, Any], prefix: str) -> PointFile:
+    for option in idle_options(Path(path)):
+        if option in options:
+            raise InputError(f"{prefix}{option} would have no effect on {path}")
+    return read_points(path, validate(ReadOptions, options), prefix).written_out()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kkl.laws import Array
-from kkl.reproduce.scoring.masses import Group, Masses, separate
+from kkl.reproduce.scoring.masses import ROUNDING, Group, Masses, separate
 from kkl.reproduce.scoring.optimal_transport import cost_on_a_line, least_cost, rescaled
 from kkl.reproduce.seeds import generator
 
@@ -38,7 +38,7 @@ def _cost_bounds(x: Masses, y: Masses, order: int, most: float) -> tuple[float, 
         cost = least_cost(x.shuffled(), y.shuffled(), order)
         return cost, cost
     if (groups := separate(x, y)) is not None:
-        parts = [mass * np.array(_cost_bounds(*pair, order, most)) for mass, *pair in groups]
+        parts = [mass * np.array(_cost_bounds(u, v, order, most)) for mass, u, v in groups]
         return math.fsum(part[0] for part in parts), math.fsum(part[1] for part in parts)
     # All the blocks together cost about as much as one problem of `most` points.
     side = min(most, max(_SMALLEST_BLOCK, most**2 / more))
@@ -64,10 +64,10 @@ def _halves(cloud: Masses, axis: int) -> Iterator[Masses]:
     half = weights.sum() / 2
     middle = int(np.searchsorted(weights.cumsum(), half))
     for whole in (np.arange(middle), np.arange(middle + 1, len(points))):
-        part = Masses(
-            points[np.append(whole, middle)], np.append(weights[whole], half - weights[whole].sum())
-        )
-        yield part.take(part.weights > 0)
+        part = Masses(points[whole], weights[whole])
+        if (rest := half - part.weights.sum()) > ROUNDING * half:
+            part = Masses(points[np.append(whole, middle)], np.append(part.weights, rest))
+        yield part
 
 
 def _projected(x: Masses, y: Masses, order: int) -> float:

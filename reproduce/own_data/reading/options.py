@@ -1,13 +1,20 @@
 """The options that settle how a point file is read, and the refusals that name them."""
 
-import codecs
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from kkl.errors import InputError, require_count
+import torch
+
+from kkl.errors import InputError, require_count, unknown
+from kkl.numerics.memory import require_memory
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+#: A million points in a thousand dimensions.
+MOST_NUMBERS = 10**9
+#: In float64, as read and as stacked, with room for the reader's own buffers.
+_BYTES_PER_NUMBER = 24
+_COMMON_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "latin-1", "shift_jis", "gbk")
 Decimal = Literal["point", "comma"]
 ColumnKey = str | int
 
@@ -19,6 +26,7 @@ class ReadOptions:
     columns: tuple[ColumnKey, ...] | ColumnKey | None = None
     ignore: tuple[ColumnKey, ...] | ColumnKey | None = None
     weights: ColumnKey | None = None
+    counts: ColumnKey | None = None
     header: bool | None = None
     delimiter: str | None = None
     decimal: Decimal | None = None
@@ -27,19 +35,18 @@ class ReadOptions:
     array: str | None = None
 
     def __post_init__(self) -> None:
-        if self.delimiter not in (None, *DELIMITERS) and len(self.delimiter or "") != 1:
+        if self.weights is not None and self.counts is not None:
             raise InputError(
-                f"delimiter must be one character or one of {', '.join(DELIMITERS)}, "
-                f"got {self.delimiter!r}"
+                f"a file has weights or counts, got weights={self.weights} and counts={self.counts}"
             )
+        if self.delimiter not in (None, *DELIMITERS) and len(self.delimiter or "") != 1:
+            raise unknown("delimiter", self.delimiter, [*DELIMITERS, "any one character"])
         for line in self.skip_lines:
             require_count("a line in skip_lines", line)
         try:
-            codecs.lookup(self.encoding)
+            "".encode(self.encoding)
         except LookupError as error:
-            raise InputError(
-                f"encoding must be one that Python knows, such as cp1252, got {self.encoding!r}"
-            ) from error
+            raise unknown("encoding", self.encoding, _COMMON_ENCODINGS) from error
 
 
 @dataclass(frozen=True)
@@ -54,3 +61,13 @@ class Request:
         """An error with the file, the cause, and the options of which any one would settle it."""
         remedies = " or ".join(self.prefix + setting for setting in settings)
         return InputError(f"{self.path}: {cause}." + (f" Pass {remedies}." if settings else ""))
+
+
+def require_room(path: Path, numbers: float) -> None:
+    """Refuse a file of this many numbers before it is loaded, unless they fit."""
+    remedy = "Save a random sample of its rows."
+    if numbers > MOST_NUMBERS:
+        raise InputError(
+            f"{path}: a file may hold {MOST_NUMBERS:,} numbers, got about {numbers:,.0f}. {remedy}"
+        )
+    require_memory(_BYTES_PER_NUMBER * numbers, torch.device("cpu"), f"reading {path}", remedy)

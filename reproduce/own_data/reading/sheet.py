@@ -1,19 +1,29 @@
 """A file's contents as columns, before any is chosen as a coordinate."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+
+from kkl.laws import Array
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     position: int
     name: str | None  # None where the file names no column, and "" where it omits this name.
-    cells: Sequence[str] | NDArray[Any]  # As in the file.
-    values: NDArray[np.float64]  # NaN where a cell is not a number.
+    cells: NDArray[Any]  # As in the file.
+    values: Array  # NaN where a cell is not a number.
+
+    @classmethod
+    def of(cls, position: int, name: str | None, cells: NDArray[Any]) -> "Column":
+        """True and False count as 1 and 0, and text as the number that it spells."""
+        if cells.dtype.kind in "biuf":
+            return cls(position, name, cells, cells.astype(np.float64, copy=False))
+        values = pd.to_numeric(pd.Series(cells).astype(str), errors="coerce")
+        return cls(position, name, cells, values.to_numpy(np.float64))
 
     @property
     def key(self) -> str:
@@ -28,7 +38,7 @@ class Column:
 class Sheet:
     columns: list[Column]
     notes: list[str]  # All that was left out or assumed.
-    lines: Sequence[int] | None = None  # Each row's line in a text file.
+    lines: NDArray[np.intp] | None = None  # Each row's line in a text file.
 
     def place(self, row: int) -> str:
         if self.lines is None:

@@ -1,0 +1,1 @@
+"""What `kkl compare` computes."""
