@@ -59,7 +59,7 @@ def draw_section(
     if not may_run and not (is_current and keep_current):
         say(
             f"{path} names the report {name}, which is not built in and was not run. If you "
-            f"trust it: kkl report {shlex.join([str(path.parent), f'--report={name}'])}",
+            f"trust it, run `kkl report` with {shlex.quote(f'--report={name}')}",
             error=True,
         )
     if is_current and (keep_current or not may_run):

@@ -101,6 +101,7 @@ def test_a_users_own_method_is_tuned_and_ranked(tmp_path, monkeypatch):
     common = ["problem=heart_to_spiral", "budget.evaluations=5", "jobs=1"]
     assert main(["run", "experiment=tuning", "method=sliced", *common]) == 0
     tuned = "outputs/tuning/tuned.csv"
+    assert pd.read_csv(tuned)["problem_version"].item().startswith("v")
     methods = "method=[sliced,energy,svgd]"
     assert main(["run", "experiment=leaderboard", methods, f"tuned={tuned}", *common]) == 0
 

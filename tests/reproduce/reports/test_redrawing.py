@@ -1,0 +1,70 @@
+"""Stored results give the tables that are committed, and those of the first release still draw."""
+
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from source_tree import ROOT
+
+from kkl.reproduce import store
+from kkl.reproduce.reports.build import report
+from kkl.reproduce.reports.documents import with_tables
+from kkl.reproduce.reports.sections import draw_section
+
+RESULTS = ROOT / "results"
+VERSION_1 = ROOT / "tests" / "data" / "results_version_1"
+
+pytestmark = pytest.mark.usefixtures("unsaved_figures")
+
+
+def assert_same_drawing(folder, committed):
+    names = sorted(path.name for path in folder.glob("[!.]*.*"))
+    assert names == sorted(path.name for path in committed.glob("[!.]*.*"))
+    for name in names:
+        if name.endswith(".csv"):
+            # Another processor may round the last digit of a fit otherwise.
+            ours, theirs = (pd.read_csv(one / name) for one in (folder, committed))
+            pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9, atol=0, obj=name)
+        elif name.endswith((".md", ".tex")):
+            ours, theirs = ((one / name).read_text(encoding="utf-8") for one in (folder, committed))
+            assert ours == theirs, name
+
+
+@pytest.mark.parametrize("committed", store.find(RESULTS), ids=lambda folder: folder.name)
+def test_a_committed_report_comes_out_as_it_is(committed, tmp_path):
+    assert not draw_section(tmp_path, store.load(committed)).error
+    for name in store.FILES:
+        shutil.copy(committed / name, tmp_path)
+    assert_same_drawing(tmp_path, committed)
+
+
+def test_the_committed_ledger_and_index_come_out_as_they_are(tmp_path):
+    copy = shutil.copytree(RESULTS, tmp_path / "copy")
+    report(copy, only=[])
+    assert_same_drawing(copy, RESULTS)
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_the_manuals_tables_are_the_committed_ones(page):
+    text = page.read_text(encoding="utf-8")
+    names = re.findall(r"^<!-- table: (\S+) -->$", text, re.M)
+    assert len(names) == text.count("\n<!-- end -->")
+    assert [name for name in names if not (RESULTS / f"{name}.md").is_file()] == []
+    assert with_tables(text, RESULTS) == text
+
+
+def test_results_of_the_first_release_are_redrawn_in_place(tmp_path):
+    copy = shutil.copytree(VERSION_1, tmp_path / "copy", ignore=shutil.ignore_patterns("toy"))
+    stale = [copy / "verdicts.md", copy / "heart_to_spiral" / "summary.md"]
+    for path in stale:
+        path.write_text("As it was drawn then")
+    report(copy)
+    assert list(copy.rglob("kkl-*")) == []
+    assert all(path.read_text(encoding="utf-8").startswith("| ") for path in stale)
+    assert len(store.find(copy)) == 5
+    assert all(list(folder.glob("*.tex")) for folder in store.find(copy))
+    now, then = (pd.read_csv(one / "heart_to_spiral" / "summary.csv") for one in (copy, VERSION_1))
+    pd.testing.assert_frame_equal(now[then.columns], then)
