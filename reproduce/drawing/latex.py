@@ -21,6 +21,7 @@ _ESCAPES = {
     **{character: rf"\text{name}{{}}" for character, name in _TEXT.items()},
     **{character: f"$\\{name}$" for character, name in _MATH.items()},
     "−": "$-$",
+    "′": "$'$",
     '"': r"\texttt{\char34}",
 }
 _PIECE = re.compile(

@@ -28,6 +28,7 @@ def assert_same_drawing(folder, committed):
             pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9, atol=0, obj=name)
         elif name.endswith((".md", ".tex")):
             ours, theirs = ((one / name).read_text(encoding="utf-8") for one in (folder, committed))
+            assert "{[}U+" not in ours, f"{name} has a character that LaTeX cannot set"
             assert ours == theirs, name
 
 
