@@ -34,9 +34,15 @@ def extended_kkl(
     y: LongArray,
     x_weights: LongArray | None = None,
     y_weights: LongArray | None = None,
+    *,
+    extended: bool = True,
 ) -> tuple[float, LongArray, LongArray]:
-    """The value and its derivatives in x and in y, for the radial kernel of this class name."""
-    if not AVAILABLE or kernel not in _PROFILES:
+    """The value and its derivatives in x and in y, for the radial kernel of this class name.
+
+    Without `extended` it runs in float64: as independent, but no more accurate than the library.
+    """
+    dtype, residual = (np.longdouble, 1e-18) if extended else (np.float64, 1e-14)
+    if (extended and not AVAILABLE) or kernel not in _PROFILES:
         raise InputError(
             f"the extended-precision reference needs 80-bit floats and a kernel of "
             f"{list(_PROFILES)}, got {np.finfo(np.longdouble).dtype} and {kernel}"
@@ -45,7 +51,7 @@ def extended_kkl(
         np.full(len(z), 1 / len(z)) if w is None else w / w.sum()
         for z, w in ((x, x_weights), (y, y_weights))
     )
-    points = np.concatenate([x, y]).astype(np.longdouble)
+    points = np.concatenate([x, y]).astype(dtype)
 
     def against(index: int) -> tuple[LongArray, LongArray]:
         """k(z, z_index) and its gradient in z, for every point z."""
@@ -53,10 +59,10 @@ def extended_kkl(
         gram, slope = _PROFILES[kernel](np.sqrt((differences**2).sum(1)))
         return gram, -slope[:, None] * differences / bandwidth
 
-    rows = np.zeros((0, len(points)), np.longdouble)
-    left = np.ones(len(points), np.longdouble)
+    rows = np.zeros((0, len(points)), dtype)
+    left = np.ones(len(points), dtype)
     pivots: list[int] = []
-    while left.max() > 1e-18:
+    while left.max() > residual:
         pivot = int(left.argmax())
         row = (against(pivot)[0] - rows[:, pivot] @ rows) / np.sqrt(left[pivot])
         row[pivots], row[pivot] = 0, np.sqrt(left[pivot])
@@ -66,7 +72,7 @@ def extended_kkl(
         left[pivots] = 0
 
     value, pulls = _value_and_pulls(rows.astype(float), alpha, a, b)
-    pulls, factor, gradient = pulls.astype(np.longdouble), rows[:, pivots], np.zeros_like(points)
+    pulls, factor, gradient = pulls.astype(dtype), rows[:, pivots], np.zeros_like(points)
     for k in reversed(range(len(pivots))):
         pulls[k] = (pulls[k] - factor[k, k + 1 :] @ pulls[k + 1 :]) / factor[k, k]
         gradient += 2 * pulls[k, :, None] * against(pivots[k])[1]

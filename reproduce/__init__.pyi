@@ -13,8 +13,10 @@ from .experiments.paper.concentration import random_normal as random_normal
 from .experiments.paper.published_methods import PublishedDescent as PublishedDescent
 from .experiments.paper.published_methods import PublishedLBFGSB as PublishedLBFGSB
 from .experiments.scaling.experiment import FlowScaling as FlowScaling
-from .experiments.speed.contenders import standard_normal as standard_normal
 from .experiments.speed.experiment import Speed as Speed
+from .experiments.speed.task import StudentT as StudentT
+from .experiments.speed.task import grid_of_modes as grid_of_modes
+from .experiments.speed.task import standard_normal as standard_normal
 from .experiments.theory.alpha_bound import AlphaBound as AlphaBound
 from .experiments.theory.kernel_limit import KernelLimit as KernelLimit
 from .experiments.theory.sample_bound import SampleBound as SampleBound

@@ -1,108 +1,123 @@
-# Time, peak memory and error beside the textbook formula and GeomLoss. Run it on an idle machine.
+# Time, peak memory and error beside the textbook formula, FINUFFT and GeomLoss. Run it on an idle machine.
 _target_: kkl.reproduce.Speed
-seconds: ${scaled:0.3,2.0}
-run: ${scaled:[rings_240,rings_1000,rings_10000_alone,mmd_1000],null}
+seconds: ${scaled:0.3,0.7}
+threads: [1, 2]
+run: ${scaled:[rings_240,rings_1000,rings_100000,tiny],null}
 gpu_only: [rings_10000000]
-headline: [rings_240, rings_1000, rings_2000, full_rank, against_mmd]
+headline: [rings_240, rings_1000, rings_2000, against_mmd, rings_1000000, bound_64, full_rank, sinkhorn_2000]
 
 cases:
   rings_240: &rings
     title: Rings, 240
+    group: KKL on the paper's rings
     source: {_target_: kkl.laws.Normal, mean: [0, -0.3], covariance: 0.01}
     target: {_target_: kkl.laws.Rings, centres: [[0, 0], [0, -0.75], [0, -1.5]], radius: 0.3}
     kernel: {_target_: kkl.Gaussian, bandwidth: 0.3}
     n: 240
-    reference: extended_precision
-    goal: 8
     series: rings
-  rings_1000: {<<: *rings, title: "Rings, 1,000", n: 1000, goal: 250}
-  rings_2000: {<<: *rings, title: "Rings, 2,000", n: 2000, goal: 250}
-  rings_10000_alone: &alone {<<: *rings, title: "Rings, 10⁴", n: 10000, rival: null, goal: null}
-  rings_100000: &large {<<: *alone, title: "Rings, 10⁵", n: 100000, reference: kkl_shuffled}
-  rings_1000000: {<<: *large, title: "Rings, 10⁶", n: 1000000}
-  rings_10000000: {<<: *large, title: "Rings, 10⁷", n: 10000000}
+  rings_1000: {<<: *rings, title: "Rings, 1,000", n: 1000}
+  rings_2000: {<<: *rings, title: "Rings, 2,000", n: 2000}
 
-  wide_source: &thousand
-    <<: *rings
-    title: Rings, 1,000, source of sd 0.3
+  # The textbook cannot run at these sizes, so KKL meets the fastest codes of a simpler quantity.
+  against_mmd: &large
+    {<<: *rings, title: "Rings, 10⁴", group: Large KKL against an MMD, n: 10000, rivals: [keops_mmd]}
+  rings_100000: &huge {<<: *large, title: "Rings, 10⁵", n: 100000, rivals: [finufft_mmd], reference: landmarks}
+  rings_1000000: {<<: *huge, title: "Rings, 10⁶", n: 1000000}
+  rings_10000000: {<<: *huge, title: "Rings, 10⁷", n: 10000000, reference: kkl_on_cpu}
+  wide_source:
+    <<: *huge
+    title: Rings, 10⁵, source of sd 0.3
     source: {_target_: kkl.laws.Normal, mean: [0, -0.3], covariance: 0.09}
-    n: 1000
-    goal: 80
     series: null
-  rings_240_one_thread: &serial {<<: *rings, title: "Rings, 240, one thread", threads: 1, series: null}
-  rings_1000_one_thread: {<<: *serial, title: "Rings, 1,000, one thread", n: 1000, goal: 250}
-  fixed_target:
-    <<: *large
-    title: Flow step, n = 1,000, m = 10⁶
-    n: 1000
-    m: 1000000
-    ours: kkl_step
-    rival: kkl_step_small_target
-    reference: kkl
-    goal: 0.3333
-    series: null
+
   full_rank: &full
     title: Full rank, d = 10, 1,000
-    source: &normal_10d {_target_: kkl.laws.Normal, mean: [0, 0, 0, 0, 0, 0, 0, 0, 0, 0], covariance: 1}
+    group: KKL at high rank
+    source: &normal_10d {_target_: kkl.reproduce.standard_normal, dimension: 10}
     target: *normal_10d
     kernel: {_target_: kkl.Gaussian, bandwidth: 2.0}
     n: 1000
     reference: textbook
-    goal: 2
-  seven_alphas:
-    title: Seven α, 1,000, values only
-    source:
-      _target_: kkl.laws.Normal
-      mean: [2, 2]
-      covariance: [[0.3611111111111111, -0.5416666666666666], [-0.5416666666666666, 4.0625]]
-    target: {_target_: kkl.laws.Normal, mean: [0, 0], covariance: [[1.04, -0.4], [-0.4, 0.5]]}
-    kernel: {_target_: kkl.Gaussian, bandwidth: 2.0}
-    n: 1000
-    alphas: [1.0e-6, 1.0e-5, 1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
-    ours: kkl_path
-    rival: textbook_path
-    reference: extended_precision
-    goal: 200
+  bound_64: &bound
+    <<: *full
+    title: Bound target, d = 64, 64 against 2,000
+    source: &normal_64d {_target_: kkl.reproduce.standard_normal, dimension: 64}
+    target: *normal_64d
+    kernel: {_target_: kkl.Gaussian, bandwidth: 11.0}
+    n: 64
+    m: 2000
+    ours: kkl_step
+  bound_256: {<<: *bound, title: "Bound target, d = 64, 256 against 2,000", n: 256}
+  modes:
+    <<: *full
+    title: 16 separate modes, 1,000
+    source: {_target_: kkl.reproduce.grid_of_modes, side: 4, spacing: 20, covariance: 0.5}
+    target: {_target_: kkl.reproduce.grid_of_modes, side: 4, spacing: 20, covariance: 1}
+    kernel: &unit {_target_: kkl.Gaussian, bandwidth: 1.0}
+  embeddings:
+    <<: *full
+    title: d = 384, 500
+    source: &normal_384d {_target_: kkl.reproduce.standard_normal, dimension: 384}
+    target: *normal_384d
+    kernel: {_target_: kkl.Gaussian, bandwidth: 28.0}
+    n: 500
 
-  against_mmd:
-    {<<: *alone, title: "KKL against MMD, 10⁴", rival: geomloss_mmd, reference: kkl_shuffled, goal: 40, series: null}
-  mmd_1000: &mmd
-    {<<: *rings, title: "MMD, 1,000", n: 1000, ours: mmd, rival: geomloss_mmd, reference: geomloss_mmd, goal: 3, series: null}
-  mmd_5000: {<<: *mmd, title: "MMD, 5,000", n: 5000, goal: 10}
-  energy_1000: &energy
-    {<<: *mmd, title: "Energy, 1,000", ours: energy, rival: geomloss_energy, reference: geomloss_energy}
-  energy_5000: {<<: *energy, title: "Energy, 5,000", n: 5000, goal: 10}
+  batch_16: &batch
+    title: 64 pairs of 16 points
+    group: KKL in batches
+    source: &shifted_2d {_target_: kkl.reproduce.standard_normal, dimension: 2, shift: 0.5}
+    target: &normal_2d {_target_: kkl.reproduce.standard_normal, dimension: 2}
+    kernel: *unit
+    n: 16
+    batch: 64
+  batch_64: {<<: *batch, title: 64 pairs of 64 points, n: 64}
 
-  # Corners that nothing was tuned on. The goal everywhere is twice the best alternative.
-  tiny: &corner {<<: *rings, title: "Rings, 21", n: 21, goal: 2, series: null}
-  small_alpha: {<<: *corner, title: "Rings, 1,000, α = 10⁻⁶", n: 1000, alphas: [1.0e-6]}
-  few_particles: {<<: *corner, title: "Rings, n = 20, m = 2,000", n: 20, m: 2000}
+  tiny: &corner {<<: *rings, title: "Rings, 21", group: KKL in corners, n: 21, series: null}
+  small_alpha: {<<: *corner, title: "Rings, 500, α = 10⁻⁶", n: 500, alphas: [1.0e-6]}
+  full_rank_small_alpha:
+    {<<: *full, title: "Full rank, 250, α = 10⁻⁶", group: KKL in corners, n: 250, alphas: [1.0e-6], reference: extended_precision}
   narrow_kernel:
     {<<: *corner, title: "Rings, 240, σ = 0.1", n: 240, kernel: {_target_: kkl.Gaussian, bandwidth: 0.1}}
   multiquadric:
     {<<: *corner, title: "Rings, 500, multiquadric", n: 500, kernel: {_target_: kkl.InverseMultiquadric, bandwidth: 0.3}}
   laplace:
     {<<: *corner, title: "Rings, 500, Laplace", n: 500, kernel: {_target_: kkl.Laplace, bandwidth: 0.3}}
-  line:
+  seven_alphas:
     <<: *corner
-    title: d = 1, 1,000
-    source: {_target_: kkl.laws.Normal, mean: [1], covariance: 1}
-    target: {_target_: kkl.laws.Normal, mean: [0], covariance: 2}
-    n: 1000
-  outliers:
-    <<: *corner
-    title: Rings, 1,000, 2% outliers
-    source:
-      _target_: kkl.laws.GaussianMixture
-      weights: [0.98, 0.02]
-      means: [[0, -0.3], [0, 0]]
-      covariances: [0.01, 1.0e+6]
-    n: 1000
-  embeddings:
-    <<: *full
-    title: d = 384, 1,000
-    source: &normal_384d {_target_: kkl.reproduce.standard_normal, dimension: 384}
-    target: *normal_384d
-    kernel: {_target_: kkl.Gaussian, bandwidth: 28.0}
-  full_rank_small_alpha:
-    {<<: *full, title: "Full rank, 250, α = 10⁻⁶", n: 250, alphas: [1.0e-6], reference: extended_precision}
+    title: Rings, 500, seven α, values only
+    n: 500
+    alphas: [1.0e-6, 1.0e-5, 1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
+    ours: kkl_path
+    rivals: [textbook_path]
+
+  weights: &other
+    {<<: *batch, title: "Normal, weighted, 500", group: KKL on other clouds, n: 500, batch: null, weighted: true}
+  wide_clouds: &plain
+    {<<: *other, title: "Normal, sd of 5 σ, 500", weighted: false, kernel: {_target_: kkl.Gaussian, bandwidth: 0.2}}
+  heavy_tails:
+    <<: *plain
+    title: Student's t₂, 500
+    source: &student {_target_: kkl.reproduce.StudentT, degrees: 2}
+    target: *student
+    kernel: *unit
+  normal_3d: &space
+    <<: *plain
+    title: Normal, d = 3, 500
+    source: {<<: *shifted_2d, dimension: 3}
+    target: {<<: *normal_2d, dimension: 3}
+    kernel: {_target_: kkl.Gaussian, bandwidth: 2.0}
+  normal_5d:
+    {<<: *space, title: "Normal, d = 5, 500", source: {<<: *shifted_2d, dimension: 5}, target: {<<: *normal_2d, dimension: 5}}
+
+  mmd_2d: &mmd
+    {<<: *plain, title: "MMD, d = 2, 10⁵", group: Our baselines, kernel: *unit, n: 100000, ours: mmd, rivals: [finufft_mmd]}
+  mmd_1d:
+    {<<: *mmd, title: "MMD, d = 1, 10⁵", source: {<<: *shifted_2d, dimension: 1}, target: {<<: *normal_2d, dimension: 1}}
+  mmd_3d:
+    {<<: *mmd, title: "MMD, d = 3, 10⁵", source: {<<: *shifted_2d, dimension: 3}, target: {<<: *normal_2d, dimension: 3}}
+  energy_1000: &energy
+    {<<: *corner, title: "Energy, 1,000", group: Our baselines, n: 1000, ours: energy, rivals: [geomloss_energy, keops_energy]}
+  energy_10000: {<<: *energy, title: "Energy, 10⁴", n: 10000, rivals: [keops_energy]}
+  sinkhorn_240: &sinkhorn
+    {<<: *energy, title: "Sinkhorn, 240", n: 240, ours: sinkhorn, rivals: [geomloss_sinkhorn, keops_sinkhorn]}
+  sinkhorn_2000: {<<: *sinkhorn, title: "Sinkhorn, 2,000", n: 2000, rivals: [multiscale_sinkhorn]}

@@ -1,86 +1,119 @@
-"""The speed benchmark: every ratio beside its goal, and the growth with n."""
+"""The speed benchmark: where we are faster and where slower, the growth with n, and the errors."""
 
 import math
+from dataclasses import replace
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from kkl.reproduce.drawing.page import Page
-from kkl.reproduce.drawing.panels import finished_rows
-from kkl.reproduce.drawing.style import (
-    INK,
-    PAGE,
-    REFERENCE,
-    legend_below,
-    method_style,
-    plain,
-    subplots,
-)
+from kkl.reproduce.drawing.panels import finished_rows, panels
+from kkl.reproduce.drawing.style import INK, PAGE, legend_below, method_style, plain
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.store import Results
 
-_OURS = method_style("kkl").colour
-_MISSED = method_style("mmd").colour
+_FASTER, _SLOWER = method_style("kkl").colour, method_style("mmd").colour
+_OPTIONAL = ("group", "series", "speedup", "reference", "value_error", "gradient_error", "runs_on")
+_NAMES = {
+    "kkl": "KKL",
+    "textbook_path": "textbook",
+    "finufft_mmd": "FINUFFT MMD",
+    "geomloss_mmd": "GeomLoss MMD, tensorized",
+    "geomloss_energy": "GeomLoss, tensorized",
+    "geomloss_sinkhorn": "GeomLoss, tensorized",
+    "keops_mmd": "GeomLoss MMD, KeOps",
+    "keops_energy": "GeomLoss, KeOps",
+    "keops_sinkhorn": "GeomLoss, KeOps",
+    "multiscale_sinkhorn": "GeomLoss, multiscale",
+}
 
 
 def draw(results: Results, page: Page) -> None:
-    rows = finished_rows(results, "seconds", page)
+    rows = _timed_rows(results, page)
     if rows.empty:
         return
-    optional = ["speedup", "gradient_error", "goal", "series"]
-    rows = rows.assign(**{column: math.nan for column in optional if column not in rows})
-    ours = rows[rows["ours"].astype(bool)]
-    rivals = rows[~rows["ours"].astype(bool)].set_index("case")
-    both = ours.join(rivals.add_prefix("rival_"), on="case")
-    raced = both.dropna(subset="speedup")
+    # Each of our rows beside the fastest rival's.
+    rivals = rows[~rows["ours"]].sort_values("seconds").drop_duplicates(["case", "threads"])
+    rivals = rivals.set_index(["case", "threads"]).add_prefix("rival_")
+    both = rows[rows["ours"]].join(rivals, on=["case", "threads"])
+    most = both.drop_duplicates("case", keep="last").set_index("case")
+    cases = both.drop_duplicates("case").join(most.add_prefix("most_"), on="case")
+    cases["most_speedup"] = cases["most_speedup"].where(cases["most_threads"] > cases["threads"])
+
+    raced = cases.dropna(subset="speedup")
     if not raced.empty:
         caption = (
-            "Value and gradient in float64: the median time of each contender in a process of "
-            "its own, and the rival's time over ours."
+            f"Value and gradient in float64, {_setting(raced)}. The ratio is the rival's median "
+            "time over ours, so below 1 we are slower."
         )
         page.figure("ratios", _ratio_figure(raced), caption)
         page.table("ratios", _ratio_table(raced), caption, main=True)
         headline = raced[raced["case"].isin(results.config["headline"])]
         if not headline.empty:
-            table = _ratio_table(headline).drop(columns=["goal", "verdict"])
-            page.table("headline", table, "Value and gradient in float64; median times.")
-    sized = rows.dropna(subset="series")
+            page.table("headline", _ratio_table(headline), caption)
+    sized = rows.dropna(subset="series").drop_duplicates(["case", "contender"])
     if not sized.empty:
-        caption = "Time, and memory above the idle process, against the number of points a side."
+        caption = f"Time and peak memory against the number of points a side, {_setting(sized)}."
         page.figure("scaling", _scaling_figure(sized), caption)
-        page.table("scaling", _scaling_table(sized[sized["ours"].astype(bool)]), caption, main=True)
+        page.table("scaling", _scaling_table(sized[sized["ours"]]), caption, main=True)
     columns = {
         "title": "case",
         "reference": "reference",
         "value_error": "value error",
         "gradient_error": "gradient error",
-        "rival_value_error": "textbook's value error",
-        "rival_gradient_error": "textbook's gradient error",
+        "rival_value_error": "rival's value error",
+        "rival_gradient_error": "rival's gradient error",
         "memory_mb": "MB",
         "rival_memory_mb": "rival's MB",
     }
     page.table(
         "errors",
-        both[list(columns)].rename(columns=columns),
+        cases[list(columns)].rename(columns=columns),
         "Absolute error of the value, relative error of the gradient, and peak memory above the "
-        "idle process. Only extended_precision is more accurate than the contenders: against "
-        "any other reference the figure is a disagreement, and may be the reference's error.",
+        "idle process. Only extended_precision and direct are more accurate than the contenders: "
+        "against any other reference the figure is a disagreement, and may be the reference's error.",
     )
+
+
+def _timed_rows(results: Results, page: Page) -> pd.DataFrame:
+    if "skipped" in results.rows:
+        skipped = results.rows.dropna(subset="skipped")
+        table = skipped[["title", "contender", "skipped"]].set_axis(
+            ["case", "rival", "why"], axis=1
+        )
+        page.table("skipped", table, "Rivals that could not run: no ratio is given.", main=True)
+        results = replace(results, rows=results.rows.drop(skipped.index))
+    rows = finished_rows(results, "seconds", page)
+    if rows.empty:
+        return rows
+    rows = rows.assign(**{column: math.nan for column in _OPTIONAL if column not in rows})
+    names = rows["contender"].replace(_NAMES)
+    elsewhere = rows["runs_on"].notna() & rows["runs_on"].ne(rows["device"])
+    return rows.assign(ours=rows["ours"].astype(bool), name=names.mask(elsewhere, names + " (CPU)"))
+
+
+def _setting(rows: pd.DataFrame) -> str:
+    if rows["device"].ne("cpu").any():
+        return "on a GPU"
+    usual = int(rows["threads"].mode().iloc[0])
+    return "on one thread" if usual == 1 else f"on {usual} threads"
+
+
+def _more_threads(raced: pd.DataFrame) -> str:
+    return f"{raced['most_threads'].max():.0f} threads"
 
 
 def _ratio_table(raced: pd.DataFrame) -> pd.DataFrame:
-    met = (raced["speedup"] >= raced["goal"]).map({True: "met", False: "missed"})
-    return pd.DataFrame(
-        {
-            "case": raced["title"],
-            "ours, ms": 1e3 * raced["seconds"],
-            "rival": raced["rival_contender"],
-            "rival, ms": 1e3 * raced["rival_seconds"],
-            "ratio": raced["speedup"],
-            "goal": raced["goal"],
-            "verdict": met.where(raced["goal"].notna(), ""),
-        }
-    )
+    table = {
+        "case": raced["title"],
+        "ours, ms": 1e3 * raced["seconds"],
+        "rival": raced["rival_name"],
+        "rival, ms": 1e3 * raced["rival_seconds"],
+        "ratio": raced["speedup"],
+    }
+    if raced["most_speedup"].notna().any():
+        table[f"ratio, {_more_threads(raced)}"] = raced["most_speedup"]
+    return pd.DataFrame(table)
 
 
 def _scaling_table(sized: pd.DataFrame) -> pd.DataFrame:
@@ -98,34 +131,50 @@ def _scaling_table(sized: pd.DataFrame) -> pd.DataFrame:
 
 
 def _ratio_figure(raced: pd.DataFrame) -> Figure:
-    figure, grid = subplots(width=PAGE, aspect=0.09 + 0.027 * len(raced))
-    axes, places = grid[0, 0], pd.Series(range(len(raced)), raced.index)
-    missed = raced["speedup"] < raced["goal"]
-    axes.hlines(places, 1, raced["speedup"], color=REFERENCE, linewidth=0.6)
-    axes.plot(raced["goal"], places, "|", color=INK, markersize=8, label="goal")
-    for chosen, colour, label in ((~missed, _OURS, "measured"), (missed, _MISSED, "goal missed")):
-        if chosen.any():
-            axes.plot(raced["speedup"][chosen], places[chosen], "o", color=colour, label=label)
-    for place, ratio, right in zip(
-        places, raced["speedup"], raced[["speedup", "goal"]].max(axis=1).clip(lower=1), strict=True
-    ):
-        text = f"{format_number(ratio)}×"
-        axes.annotate(text, (right, place), (6, 0), textcoords="offset points", va="center")
-    axes.set_yticks(places, [plain(title) for title in raced["title"]])
-    axes.set(xscale="log", xlabel="the rival's time over ours", ylim=(len(raced) - 0.4, -0.6))
-    axes.margins(x=0.1)
-    legend_below(figure)
+    """One bar a case, from equal time, under the heading of its group and sorted within it."""
+    lines: list[pd.Series | str] = []
+    for group, members in raced.groupby(raced["group"].fillna("All cases"), sort=False):
+        lines += [str(group), *(row for _, row in members.sort_values("speedup")[::-1].iterrows())]
+    figure, (axes,) = panels(width=PAGE, aspect=0.12 + 0.022 * len(lines))
+    for place, line in enumerate(lines):
+        if isinstance(line, str):
+            axes.axhspan(place - 0.4, place + 0.4, color="#f0f0f0", linewidth=0)
+            continue
+        ratio = line["speedup"]
+        colour, word = (_FASTER, "faster") if ratio >= 1 else (_SLOWER, "slower")
+        axes.barh(place, ratio - 1, 0.7, left=1, color=colour)
+        text = f"{format_number(max(ratio, 1 / ratio), 2)}× {word} than {line['rival_name']}"
+        # A long bar holds its own text. Any other is written to its right.
+        start, ink = (1, "white") if ratio >= 100 else (max(ratio, 1), INK)
+        axes.annotate(
+            plain(text), (start, place), (4, 0), textcoords="offset points", va="center", color=ink
+        ).set_fontsize(7)
+    titles = [plain(line if isinstance(line, str) else line["title"]) for line in lines]
+    axes.set_yticks(range(len(lines)), titles)
+    for label, line in zip(axes.get_yticklabels(), lines, strict=True):
+        label.set_fontweight("bold" if isinstance(line, str) else "normal")
+    axes.axvline(1, color=INK, linewidth=0.8)
+    ratios = raced["speedup"]
+    axes.set(xscale="log", xlim=(min(ratios.min(), 1) / 1.5, max(1.2 * ratios.max(), 3000)))
+    axes.set(xlabel="the rival's time over ours", ylim=(len(lines) - 0.4, -0.6))
+    axes.xaxis.set_major_formatter("{x:g}×")
+    axes.tick_params(axis="y", length=0)
+    axes.grid(visible=False, axis="y")
+    wins = int((ratios >= 1).sum())
+    figure.suptitle(
+        f"Ours is faster in {wins} of {len(raced)} cases and slower in {len(raced) - wins}, "
+        + _setting(raced),
+        fontweight="bold",
+    )
     return figure
 
 
 def _scaling_figure(sized: pd.DataFrame) -> Figure:
-    figure, grid = subplots(1, 2, PAGE, aspect=0.65)
-    measures = {"seconds": "seconds", "memory_mb": "peak memory, MB"}
-    for axes, (column, label) in zip(grid[0], measures.items(), strict=True):
-        for (series, contender), curve in sized.sort_values("n").groupby(["series", "contender"]):
-            colour = _OURS if curve["ours"].all() else REFERENCE
-            name = plain(f"{contender} on {series}")
-            axes.plot(curve["n"], curve[column], "o-", color=colour, label=name)
-        axes.set(xscale="log", yscale="log", xlabel="n = m", ylabel=label)
+    figure, both = panels(2, aspect=0.65)
+    measures = {"seconds": "seconds", "process_mb": "peak memory of the process, MB"}
+    for axes, (column, label) in zip(both, measures.items(), strict=True):
+        for (series, name), curve in sized.sort_values("n").groupby(["series", "name"]):
+            axes.plot(curve["n"], curve[column], "o-", label=plain(f"{name}, {series}"))
+        axes.set(xscale="log", yscale="log", xlabel="points a side", ylabel=label)
     legend_below(figure)
     return figure
