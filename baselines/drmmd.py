@@ -6,13 +6,15 @@ import torch
 from torch import Tensor
 
 from kkl.baselines.solvers.mean_discrepancy import from_fields
-from kkl.baselines.solvers.witness import Fit, Hessian, Witness, require_regularisation
+from kkl.baselines.solvers.target_gram import FeatureHessian, WholeHessian
+from kkl.baselines.solvers.witness import Fit, Witness, require_regularisation
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted
 from kkl.kernels import Kernel
 
-# One solve loses a factor of 1/λ to cancellation. Each repeat on its residual wins that back.
-SOLVES = 3
+# A solve in the features loses a factor of 1/λ to cancellation.
+# Each repeat on its residual wins that back.
+FEATURE_SOLVES = 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,13 @@ class _DrMMDTowards:
     def __init__(self, kernel: Kernel, regularisation: float, y: Cloud) -> None:
         self.regularisation = regularisation
         self.witness = Witness(kernel, regularisation, y)
-        self.hessian = Hessian(self.witness.features, self.witness.weights, regularisation)
+        gram, weights = self.witness.gram, self.witness.weights
+        self.own_embedding = gram.times(weights)
+        self.hessian = (
+            FeatureHessian(gram.features, weights, regularisation)
+            if gram.whole is None
+            else WholeHessian(gram.whole, weights, regularisation)
+        )
 
     def __call__(self, x: Cloud, wanted: Wanted) -> Evaluation:
         fit, at_x, at_y = self.witness.fit(x, self._solve, wanted)
@@ -61,12 +69,12 @@ class _DrMMDTowards:
         return from_fields(x.points.new_tensor(scale * fit.value), at_x, at_y)
 
     def _solve(self, embedding: Tensor, squared_norm: float) -> Fit:
-        features, weights = self.witness.features, self.witness.weights
-        excess, masses = torch.zeros_like(weights), weights
-        for _ in range(SOLVES):
-            witness = (embedding - features @ (masses @ features)) / self.regularisation
-            excess += self.hessian.newton_step(excess - witness)
+        gram, weights = self.witness.gram, self.witness.weights
+        excess, fitted = torch.zeros_like(weights), self.own_embedding
+        for _ in range(FEATURE_SOLVES if gram.whole is None else 1):
+            excess += self.hessian.solve((embedding - fitted) / self.regularisation - excess)
             masses = weights * (1 + excess)
-        misfit = squared_norm - 2 * masses @ embedding + (masses @ features).square().sum()
+            fitted = gram.times(masses)
+        misfit = squared_norm + masses @ (fitted - 2 * embedding)
         value = weights @ excess.square() + misfit / self.regularisation
         return Fit(max(float(value), 0.0), masses)

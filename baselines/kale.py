@@ -63,7 +63,7 @@ class KALETowards:
         self.scale = 1 + regularisation
         self.witness = Witness(divergence.kernel, regularisation, y)
         self.solver = RatioSolver(
-            self.witness.features, self.witness.weights, regularisation, divergence.tolerance
+            self.witness.gram, self.witness.weights, regularisation, divergence.tolerance
         )
         self.duality_gap = math.nan
 

@@ -14,7 +14,8 @@ import torch
 from torch import Tensor
 
 from kkl.baselines.solvers.convergence import NotConverged
-from kkl.baselines.solvers.witness import Fit, Hessian
+from kkl.baselines.solvers.target_gram import Hessian, TargetGram
+from kkl.baselines.solvers.witness import Fit
 
 # Ratios below e^-200 weigh nothing, and are held there to keep u a normal number.
 LOWEST_LOG_RATIO = -200.0
@@ -40,16 +41,16 @@ class RatioSolver:
     """Newton's method for one target and a succession of sources, each from the last solutions.
 
     Args:
-        features: F, of shape (m, r), with k(y, y) = F Fᵀ.
+        gram: k(y, y).
         weights: b.
         regularisation: λ.
         tolerance: the largest duality gap, as a share of P.
     """
 
     def __init__(
-        self, features: Tensor, weights: Tensor, regularisation: float, tolerance: float
+        self, gram: TargetGram, weights: Tensor, regularisation: float, tolerance: float
     ) -> None:
-        self.features = features
+        self.gram = gram
         self.weights = weights
         self.regularisation = regularisation
         self.tolerance = tolerance
@@ -66,7 +67,7 @@ class RatioSolver:
             logs = torch.zeros_like(self.weights)
             for stage in range(int(math.log(1e-2 / self.regularisation, COOLING)), 0, -1):
                 easier = RatioSolver(
-                    self.features, self.weights, self.regularisation * COOLING**stage, 1e-4
+                    self.gram, self.weights, self.regularisation * COOLING**stage, 1e-4
                 )
                 logs = easier._descend(embedding, squared_norm, logs, COLD_STEPS)[1].logs
             solved, ratio = self._descend(embedding, squared_norm, logs, COLD_STEPS)
@@ -111,9 +112,7 @@ class RatioSolver:
 
     def _candidate(self, logs: Tensor) -> Ratio:
         masses = logs.exp().mul_(self.weights)
-        residual = torch.addmv(
-            logs - self.pull, self.features, masses @ self.features, alpha=1 / self.regularisation
-        )
+        residual = (logs - self.pull).add_(self.gram.times(masses), alpha=1 / self.regularisation)
         gap = float(masses @ residual.neg().clamp_(max=600).expm1_().add_(residual))
         return Ratio(logs, masses, residual, gap)
 
@@ -133,7 +132,7 @@ class RatioSolver:
 
         # No line search: P rejects good steps whose second-order error 1/λ magnifies. A start
         # too far for plain steps is met by lowering λ in stages.
-        self.hessian = Hessian(self.features, current.masses, self.regularisation)
+        self.hessian = Hessian(self.gram, current.masses, self.regularisation)
         direction = self.hessian.newton_step(current.residual)
         return self._candidate(self._move(current.logs, direction))
 

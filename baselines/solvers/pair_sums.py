@@ -51,11 +51,11 @@ def tiles(x: Tensor, y: Tensor) -> Iterator[tuple[slice, slice]]:
 
 
 class Pairs:
-    """A `Block` of any size. It evaluates k anew for each sum, unless one tile holds it all."""
+    """A `Block` of any size. It evaluates k anew for each sum, unless `kept_tiles` hold it all."""
 
-    def __init__(self, interaction: Interaction, x: Tensor, y: Tensor) -> None:
+    def __init__(self, interaction: Interaction, x: Tensor, y: Tensor, kept_tiles: int = 1) -> None:
         self.interaction, self.x, self.y = interaction, x, y
-        self.whole = interaction(x, y) if len(x) * len(y) <= CPU_PAIRS else None
+        self.whole = interaction(x, y) if len(x) * len(y) <= kept_tiles * CPU_PAIRS else None
 
     def at_x(self, on_y: Charges) -> Tensor:
         if self.whole is not None:

@@ -10,7 +10,7 @@ from weighted_clouds import normalised_arrays
 
 import kkl
 from kkl.baselines import KALE, MMD, DrMMD, NotConverged
-from kkl.baselines.solvers import kale_solver, witness
+from kkl.baselines.solvers import kale_solver, target_gram
 
 KERNEL = kkl.Gaussian(0.7)
 
@@ -94,7 +94,7 @@ def test_a_flow_with_small_steps_seldom_factorises(monkeypatch):
 
     def counted(*arguments):
         factorisations.append(None)
-        return witness.Hessian(*arguments)
+        return target_gram.Hessian(*arguments)
 
     monkeypatch.setattr(kale_solver, "Hessian", counted)
     x, y, *_ = normalised_arrays(30, 30)
@@ -115,8 +115,8 @@ def test_kale_never_returns_an_unconverged_value(monkeypatch):
 def test_a_target_too_large_for_memory_is_refused_unless_its_rank_is_low(family, monkeypatch):
     x, y, *_ = normalised_arrays(5, 600)
     expected = family(kkl.Gaussian(5.0), 0.1)(x, y)
-    monkeypatch.setattr(witness, "fits", lambda n_bytes, device: False)
-    monkeypatch.setattr(witness, "available_memory", lambda device: 4_000_000)
+    monkeypatch.setattr(target_gram, "fits", lambda n_bytes, device: False)
+    monkeypatch.setattr(target_gram, "available_memory", lambda device: 4_000_000)
     assert family(kkl.Gaussian(5.0), 0.1)(x, y) == expected
     with pytest.raises(kkl.InputError, match=r"600 target points.*about 250 points fit"):
         family(kkl.Gaussian(0.05), 0.1)(x, y)
@@ -126,3 +126,20 @@ def test_a_weightless_target_point_under_the_source_keeps_gradients_finite():
     x, y = torch.zeros(1, 1), torch.tensor([[0.0], [5.0]], requires_grad=True)
     KALE(KERNEL, 1e-4)(x, y, y_weights=[0, 1]).backward()
     assert y.grad.isfinite().all()
+
+
+@pytest.mark.parametrize("bandwidth", [0.15, 0.7, 2.5])
+@pytest.mark.parametrize("regularisation", [1e-7, 1e-5, 1e-3, 0.1, 1e3])
+@pytest.mark.parametrize("family", [KALE, DrMMD])
+def test_the_whole_gram_matrix_and_few_features_agree_with_all_features(
+    family, regularisation, bandwidth, monkeypatch
+):
+    x, y, a, b = normalised_arrays(20, 90)
+    divergence = family(kkl.Gaussian(bandwidth), regularisation)
+    value, gradient = divergence.bind(y, b**6).value_and_gradient(x, a)
+    monkeypatch.setattr(target_gram, "CHEAP_FACTORISATION", 0)
+    for share in (0.01, 1):
+        monkeypatch.setattr(target_gram, "LOW_RANK_SHARE", share)
+        found, slope = divergence.bind(y, b**6).value_and_gradient(x, a)
+        assert found == pytest.approx(value, rel=1e-9, abs=1e-13 / regularisation)
+        assert (slope - gradient).norm() < 1e-5 * gradient.norm()

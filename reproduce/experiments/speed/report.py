@@ -71,7 +71,7 @@ def draw(results: Results, page: Page) -> None:
         cases[list(columns)].rename(columns=columns),
         "Absolute error of the value, relative error of the gradient, and peak memory above the "
         "idle process. Only extended_precision and direct are more accurate than the contenders: "
-        "against any other reference the figure is a disagreement, and may be the reference's error.",
+        "against any other reference the figure is a disagreement, and may be its error.",
     )
 
 

@@ -1,7 +1,9 @@
 """The benchmark's bookkeeping. No test here depends on how long anything takes."""
 
 from dataclasses import replace
+from functools import partial
 
+import geomloss
 import pytest
 
 import kkl
@@ -31,9 +33,10 @@ def in_this_process(monkeypatch):
 
 
 @pytest.mark.parametrize("name", [n for n, c in CONTENDERS.items() if "pykeops" not in c.needs])
-def test_each_contender_computes_its_quantity(name):
-    # GeomLoss puts 1e-4 on the diagonal of its distances, and does not iterate to convergence.
-    allowed = {"geomloss_energy": 1e-4, "geomloss_sinkhorn": 0.2, "sinkhorn": 1e-5}.get(name, 1e-8)
+def test_each_contender_computes_its_quantity(name, monkeypatch):
+    # GeomLoss puts 1e-4 on the diagonal of its distances, and converges only on a slow schedule.
+    monkeypatch.setattr(geomloss, "SamplesLoss", partial(geomloss.SamplesLoss, scaling=0.999))
+    allowed = {"geomloss_energy": 1e-4, "geomloss_sinkhorn": 1e-2, "sinkhorn": 1e-5}.get(name, 1e-8)
     assert max(errors(name, task()).values()) < allowed
 
 
