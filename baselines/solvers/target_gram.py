@@ -1,6 +1,5 @@
 """A target's Gram matrix K, and the systems I + K U/λ in it, for masses U = diag(u)."""
 
-import math
 from functools import cached_property
 
 import torch
@@ -9,19 +8,15 @@ from torch import Tensor
 from kkl.errors import InputError
 from kkl.kernels import Kernel
 from kkl.low_rank.features import landmarks_of_gram, own_gram, select_landmarks
+from kkl.low_rank.limits import largest_whole, rank_limit
 from kkl.numerics.distances import spread_sample
-from kkl.numerics.memory import available_memory, fits
 
-# The factor, the Hessian's two copies of it, and the matrices of size r × r.
-BYTES_PER_FEATURE = 8 * 8
-# The largest rank of a target whose whole Gram matrix does not fit.
-MAX_RANK = 2048
 # Above this share of the points as its rank, K costs less whole than as a factor.
 LOW_RANK_SHARE = 1 / 3
 # Below this many operations, factorising with all features costs less than any iteration.
 CHEAP_FACTORISATION = 4e6
 # A feature whose mean square is below this share of λ is left to conjugate gradients.
-WEAK_FEATURE = 0.01
+WEAK_FEATURE = 0.5
 # They stop when the squared residual has shrunk by this much.
 CG_CONTRACTION, CG_STEPS = 1e-5, 50
 
@@ -130,21 +125,19 @@ def _cholesky_solve(factor: Tensor, right: Tensor) -> Tensor:
 
 def _low_rank_factor(kernel: Kernel, points: Tensor) -> Tensor | None:
     """F with K = F Fᵀ to rounding, or None if K serves better whole."""
-    m, selection = len(points), None
-    fits_whole = fits(BYTES_PER_FEATURE * m**2, points.device)
-    if fits_whole:
-        max_rank = m if m**3 <= CHEAP_FACTORISATION else int(LOW_RANK_SHARE * m)
-    else:
-        max_rank = min(MAX_RANK, available_memory(points.device) // (BYTES_PER_FEATURE * m))
+    m = len(points)
+    max_rank = rank_limit(m, points.device, kept=True)
+    if max_rank >= m:
+        low_rank = m if m**3 <= CHEAP_FACTORISATION else int(LOW_RANK_SHARE * m)
+        selection = select_landmarks(points, kernel, max_rank=low_rank)
+        return None if selection is None else selection[1].contiguous().T
     # A sample shows in seconds that the rank is too high, where all points would take minutes.
     sample = points[spread_sample(m, 2 * max_rank + 1)]
-    if fits_whole or len(sample) == m or select_landmarks(sample, kernel, max_rank=max_rank):
-        selection = select_landmarks(points, kernel, max_rank=max_rank)
-    if selection is None and not fits_whole:
-        largest = math.isqrt(available_memory(points.device) // BYTES_PER_FEATURE)
-        raise InputError(
-            f"the Gram matrix of {m:,} target points under {kernel!r} has a rank above "
-            f"{max_rank:,}, and at full rank only about {largest:,} points fit on {points.device}. "
-            "Subsample the target, or lower the rank with a wider or smoother kernel."
-        )
-    return None if selection is None else selection[1].contiguous().T
+    promising = len(sample) == m or select_landmarks(sample, kernel, max_rank=max_rank)
+    if promising and (selection := select_landmarks(points, kernel, max_rank=max_rank)):
+        return selection[1].contiguous().T
+    raise InputError(
+        f"the Gram matrix of {m:,} target points under {kernel!r} has a rank above {max_rank:,}, "
+        f"and at full rank only about {largest_whole(points.device):,} points fit on "
+        f"{points.device}. Subsample the target, or lower the rank with a wider or smoother kernel."
+    )

@@ -80,7 +80,7 @@ def test_how_far_a_code_is_changes_nothing(divergence, layout, d):
     # The energy distance still feels a group at distance R as 1/R.
     near = 1e10 if isinstance(divergence, Energy) else 1e3
     expected = value_and_derivatives(divergence, *tensors(*coded(layout, near, d)))
-    for code in (1e12, 1e20, 9.97e36):
+    for code in (1e12, 1e20, 9.97e36, 1e140):
         found = value_and_derivatives(divergence, *tensors(*coded(layout, code, d)))
         torch.testing.assert_close(found[:3], expected[:3], rtol=1e-7, atol=1e-8)
 

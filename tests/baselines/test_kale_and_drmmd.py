@@ -11,6 +11,7 @@ from weighted_clouds import normalised_arrays
 import kkl
 from kkl.baselines import KALE, MMD, DrMMD, NotConverged
 from kkl.baselines.solvers import kale_solver, target_gram
+from kkl.low_rank import limits
 
 KERNEL = kkl.Gaussian(0.7)
 
@@ -115,10 +116,10 @@ def test_kale_never_returns_an_unconverged_value(monkeypatch):
 def test_a_target_too_large_for_memory_is_refused_unless_its_rank_is_low(family, monkeypatch):
     x, y, *_ = normalised_arrays(5, 600)
     expected = family(kkl.Gaussian(5.0), 0.1)(x, y)
-    monkeypatch.setattr(target_gram, "fits", lambda n_bytes, device: False)
-    monkeypatch.setattr(target_gram, "available_memory", lambda device: 4_000_000)
+    monkeypatch.setattr(limits, "fits", lambda n_bytes, device: False)
+    monkeypatch.setattr(limits, "available_memory", lambda device: 4_000_000)
     assert family(kkl.Gaussian(5.0), 0.1)(x, y) == expected
-    with pytest.raises(kkl.InputError, match=r"600 target points.*about 250 points fit"):
+    with pytest.raises(kkl.InputError, match=r"600 target points.*about 204 points fit"):
         family(kkl.Gaussian(0.05), 0.1)(x, y)
 
 
