@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from kkl.baselines.solvers.fourier_sums import (
-    FEWEST_SPLIT_PAIRS,
     cheap_box,
     clustered_field,
     energy,
+    may_split,
 )
 from kkl.baselines.solvers.kernel_blocks import interaction_of
 from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy, from_fields
@@ -22,7 +22,7 @@ from kkl.gram_batch import GramBatch, evaluate_pairs, is_batched_kernel
 from kkl.kernels import Gaussian, Kernel
 from kkl.low_rank.embedding import embed
 from kkl.low_rank.features import EXACT_RESIDUAL, Basis
-from kkl.low_rank.fourier import FourierBox
+from kkl.low_rank.fourier import KeptTransform
 from kkl.numerics.linalg import solve_lower
 
 # With fewer pairs to each point than this, no rank is low enough to beat the pair sums.
@@ -75,7 +75,7 @@ class _MMDTowards(MeanDiscrepancy):
     def __init__(self, kernel: Kernel, y: Cloud) -> None:
         super().__init__(interaction_of(kernel), y)
         self.kernel = kernel
-        self._last_transform: tuple[FourierBox, Tensor] | None = None
+        self._transform = KeptTransform(y)
 
     @cached_property
     def target_term(self) -> Tensor:
@@ -101,9 +101,7 @@ class _MMDTowards(MeanDiscrepancy):
         box = cheap_box(self.kernel, pairs, x.points, self.y.points)
         if box is None:
             return None
-        if self._last_transform is None or self._last_transform[0] != box:
-            self._last_transform = box, box.transform(*self.y)
-        difference = box.transform(*x) - self._last_transform[1]
+        difference = box.transform(*x) - self._transform.within(box)
         witness = 2 * box.masses * difference.conj()
         return Evaluation(
             energy(box, difference),
@@ -112,7 +110,7 @@ class _MMDTowards(MeanDiscrepancy):
         )
 
     def _by_clusters(self, x: Cloud, wanted: Wanted, pairs: float) -> Evaluation | None:
-        if pairs < FEWEST_SPLIT_PAIRS:
+        if not may_split(len(x.points) + len(self.y.points), pairs):
             return None
         n, weights = len(x.points), torch.cat([x.weights, -self.y.weights])
         charges = Charges(weights, wanted.x_gradient or wanted.y_gradient)

@@ -21,13 +21,17 @@ _POINT_COSTS = {1: 30, 2: 80, 3: 1200}
 _FREQUENCY_COSTS = {1: 80, 2: 120, 3: 300}
 _FIXED_COST = 400_000
 _MOST_FREQUENCIES = 2**21
-FEWEST_SPLIT_PAIRS = 2e7
+# A search for clusters pays from this many pairs on, in all and for each point.
+_SPLIT_PAIRS, _SPLIT_PAIRS_PER_POINT = 2e7, 1000
 _SMALLEST_GROUP = 256
 
 
 def cheap_box(kernel: Kernel, pairs: float, *clouds: Tensor) -> FourierBox | None:
-    """A box around the clouds, if transforms in it cost less than this many pairs."""
-    dimension, count = clouds[0].shape[1], sum(map(len, clouds))
+    """A box around the clouds, if transforms of the first cost less than this many pairs.
+
+    A second cloud is the target, which is transformed once in any case.
+    """
+    dimension, count = clouds[0].shape[1], len(clouds[0])
     if type(kernel) is not Gaussian or dimension not in _POINT_COSTS or not clouds[0].is_cpu:
         return None
     left = pairs - _FIXED_COST - count * _POINT_COSTS[dimension]
@@ -44,11 +48,15 @@ def energy(box: FourierBox, transform: Tensor) -> Tensor:
     return (box.masses * (transform.real.square() + transform.imag.square())).sum()
 
 
-def series_field(box: FourierBox, transform: Tensor, points: Tensor, gradient: bool) -> Tensor:
+def _series_field(box: FourierBox, transform: Tensor, points: Tensor, gradient: bool) -> Tensor:
     """The field at these points of the charges with this transform."""
     slopes, values = box.series(box.masses * transform.conj(), points, gradient, True)
     assert values is not None
     return values[None] if slopes is None else torch.cat([values[None], slopes.T])
+
+
+def may_split(count: int, pairs: float) -> bool:
+    return pairs >= max(_SPLIT_PAIRS, _SPLIT_PAIRS_PER_POINT * count)
 
 
 def clustered_field(
@@ -56,7 +64,7 @@ def clustered_field(
 ) -> Tensor | None:
     """`own_field` one cluster at a time, or None if that would not halve this many pairs."""
     gap = reach(kernel, _NEGLIGIBLE)
-    if pairs < FEWEST_SPLIT_PAIRS or math.hypot(*widths(kernel, points)) <= 2 * gap:
+    if not may_split(len(points), pairs) or math.hypot(*widths(kernel, points)) <= 2 * gap:
         return None
     groups = packed(cluster_labels(points, gap * kernel.sigma), _SMALLEST_GROUP)
     boxes = [cheap_box(kernel, len(group) ** 2 / 2, points[group]) for group in groups]
@@ -68,6 +76,6 @@ def clustered_field(
         if box is None:
             part = own_field(interaction_of(kernel), own, Charges(weights, charges.gradient))
         else:
-            part = series_field(box, box.transform(own, weights), own, charges.gradient)
+            part = _series_field(box, box.transform(own, weights), own, charges.gradient)
         field[:, group] = part
     return field

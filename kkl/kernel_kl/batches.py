@@ -1,7 +1,5 @@
 """KKL_α for many small pairs at once, by the closed form or by features."""
 
-import math
-
 import torch
 from torch import Tensor
 
@@ -26,11 +24,13 @@ def evaluate_grams(
     features = factor.mT.gather(2, order.argsort()[:, None].expand(-1, rank, -1))
     of_x, of_y = features[:, :, :n], features[:, :, n:]
     form = ParticleForm(of_x, a, (of_y * b[:, None]) @ of_y.mT, alpha, alpha)
-    # An infinite pivot gives no coefficient to a landmark beyond the pair's own rank.
+    # A pair of lower rank than the others has pivots of 0, whose landmarks get no coefficient.
     pivots = factor.diagonal(0, 1, 2)
-    pivots.masked_fill_(pivots == 0, math.inf)
+    unused = pivots == 0
+    pivots.masked_fill_(unused, 1)
 
     def field(rows: slice, images: Tensor, gradient: bool, value: bool) -> Field:
+        images.masked_fill_(unused[:, :, None], 0)
         solved = torch.linalg.solve_triangular(factor[:, :rank].mT, images, upper=True).mT
         landmarks = order[:, None, :rank].expand_as(solved)
         coefficients = torch.zeros_like(pairs.gram[:, rows]).scatter_(2, landmarks, solved)

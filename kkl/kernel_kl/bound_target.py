@@ -12,7 +12,7 @@ from kkl.kernel_kl.feature_form import by_features
 from kkl.kernel_kl.rational_form import RationalForm, TargetSpectrum
 from kkl.kernel_kl.solver import Solver
 from kkl.low_rank.features import select_landmarks
-from kkl.low_rank.fourier import FourierBox
+from kkl.low_rank.fourier import FourierBox, KeptTransform
 from kkl.low_rank.fourier_embedding import embed_in_box
 from kkl.low_rank.limits import rank_limit
 from kkl.low_rank.target_sketch import TargetSketch, sketch_target
@@ -26,21 +26,21 @@ class BoundTarget:
 
     def __init__(self, solver: Solver, q: Cloud, alpha: float) -> None:
         self._solver, self._q, self._alpha = solver, q, alpha
-        self._transforms: dict[FourierBox, Tensor] = {}
+        self._transform = KeptTransform(q, order=2)
 
     def __call__(self, p: Cloud, wanted: Wanted) -> Evaluation:
         solver, q, alpha = self._solver, self._q, self._alpha
         if wanted.y_gradient or wanted.y_variation:
             return solver.evaluate(p, q, alpha, wanted)
-        if box := choice.fourier_box(p, q, solver.kernel, alpha):
-            if box not in self._transforms:
-                self._transforms[box] = box.transform(*q, order=2)
-            source, target = embed_in_box(box, p, q, self._transforms[box])
-            return by_features(source, target, alpha, alpha, wanted)
-        if choice.is_sketched(len(q.points), alpha) and self._sketch is not None:
-            source, _ = solver.landmarks(p, self._sketch.skeleton, alpha)
-            return by_features(source, self._sketch.covariance(source.basis), alpha, alpha, wanted)
+        n, m = len(p.points), len(q.points)
+        if box := choice.fourier_box(p, q, solver.kernel, alpha, bound=True):
+            return self._by_transform(p, box, wanted)
+        sketched = choice.is_sketched(m, alpha)
+        if sketched and choice.is_outnumbered(n, m) and self._sketch is not None:
+            return self._by_sketch(p, self._sketch, wanted)
         groups = solver.groups(p, q, alpha)
+        if sketched and groups is None and self._sketch is not None:
+            return self._by_sketch(p, self._sketch, wanted)
         if self._rational_form_pays(p, groups):
             form = RationalForm(p, self._spectrum, solver.tolerance)
             if result := form.evaluate(alpha, wanted):
@@ -48,6 +48,15 @@ class BoundTarget:
         if groups is None:
             return solver.evaluate_whole(p, q, alpha, wanted)
         return sum_over_groups(groups, p, q, alpha, wanted, solver.evaluate_whole)
+
+    def _by_transform(self, p: Cloud, box: FourierBox, wanted: Wanted) -> Evaluation:
+        source, target = embed_in_box(box, p, self._q, self._transform.within(box))
+        return by_features(source, target, self._alpha, self._alpha, wanted)
+
+    def _by_sketch(self, p: Cloud, sketch: TargetSketch, wanted: Wanted) -> Evaluation:
+        source, _ = self._solver.landmarks(p, sketch.skeleton, self._alpha)
+        covariance = sketch.covariance(source.basis)
+        return by_features(source, covariance, self._alpha, self._alpha, wanted)
 
     def _rational_form_pays(self, p: Cloud, groups: list[Group] | None) -> bool:
         n, m = len(p.points), len(self._q.points)

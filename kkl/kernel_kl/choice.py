@@ -1,21 +1,23 @@
-"""Which algorithm runs when. The first row that applies is taken.
+"""Which algorithm runs when, with every threshold. The first row that applies is taken.
 
-| The input                                          | Algorithm       | Decided by               |
-|----------------------------------------------------|-----------------|--------------------------|
-| A batch of small pairs                             | `batches`       | `is_batched`             |
-| A bound target of many points and low rank         | its transform,  | `fourier_box`            |
-|                                                    | or its sketch   | `is_sketched`            |
-| A bound target and few particles                   | `rational_form` | `rational_form_pays`     |
-| Groups that cannot see each other                  | `cluster_sum`   | `cluster_distance`       |
-| Many points, Gaussian, d ≤ 2, on the CPU           | Fourier `feature_form` | `fourier_box`     |
-| A rank well below n + m, or too many points to fit | `feature_form`  | `select_landmarks`       |
-| Few particles, or many α                           | `rational_form` | `rational_form_pays`,    |
-|                                                    |                 | `rational_path_pays`     |
-| A Gram matrix well away from singular              | `closed_form`   | `closed_form.is_resolved`|
-| Anything else                                      | `feature_form`  |                          |
+| The input                                 | Algorithm               | Decided by                 |
+|-------------------------------------------|-------------------------|----------------------------|
+| A batch of small pairs                    | batches                 | is_batched                 |
+| A bound target: many points, d ≤ 2        | feature_form, Fourier   | fourier_box                |
+| A bound target: many points, low rank     | feature_form, sketch    | is_sketched                |
+| A bound target: few particles             | rational_form           | bound_rational_form_pays   |
+| Groups that cannot see each other         | cluster_sum, and for    | cluster_distance           |
+|                                           | each the rows below     |                            |
+| Very few points                           | feature_form, landmarks | FEW_POINTS                 |
+| Many points, d ≤ 2                        | feature_form, Fourier   | fourier_box                |
+| A low rank, or too many points to fit     | feature_form, landmarks | select_landmarks           |
+| Few particles                             | rational_form           | unbound_rational_form_pays |
+| Many α                                    | rational_form           | rational_path_pays         |
+| One α, and a Gram matrix of full rank     | closed_form             | is_resolved                |
+| Anything else                             | feature_form, landmarks |                            |
 
-Each group of `cluster_sum` goes on down the table. Costs count the operations of a matrix product
-that take as long, and only steer the choice: every algorithm that is allowed keeps the promise.
+Costs count the operations of a matrix product that take as long. They only steer the choice: every
+algorithm that is allowed keeps the promise.
 """
 
 import math
@@ -65,6 +67,10 @@ _MOST_BATCHED_POINTS = 256
 _LARGEST_DECOMPOSED_TARGET = 4096
 _FEWEST_FOURIER_POINTS = 3000
 _MOST_FREQUENCIES = 12_000
+# On a GPU, landmarks are cheap, and the Fourier matrices visit the host.
+_FEWEST_GPU_FOURIER_POINTS, _MOST_GPU_FREQUENCIES = 200_000, 2000
+# A sketch is made once, for about this many steps.
+_STEPS = 50
 
 
 def residual(kernel: Kernel, alpha: float, tolerance: float) -> float:
@@ -112,6 +118,11 @@ def is_sketched(m: int, alpha: float) -> bool:
     return m > _LARGEST_DECOMPOSED_TARGET and alpha >= _SMALLEST_COARSE_ALPHA
 
 
+def is_outnumbered(n: int, m: int) -> bool:
+    """Whether a step against a sketch costs less than any pass over the target."""
+    return 4 * n <= m
+
+
 def cluster_distance(
     p: Cloud, q: Cloud, kernel: Kernel, alpha: float, tolerance: float
 ) -> float | None:
@@ -125,32 +136,36 @@ def cluster_distance(
     return gap * kernel.sigma if math.hypot(*widths(kernel, p.points, q.points)) > 2 * gap else None
 
 
-def fourier_box(p: Cloud, q: Cloud, kernel: Kernel, alpha: float) -> FourierBox | None:
+def fourier_box(
+    p: Cloud, q: Cloud, kernel: Kernel, alpha: float, *, bound: bool = False
+) -> FourierBox | None:
     """The box for Fourier features, if they are accurate enough and cheaper than landmarks."""
+    (n, dimension), m, on_cpu = p.points.shape, len(q.points), p.points.is_cpu
     if not (
-        len(p.points) + len(q.points) >= _FEWEST_FOURIER_POINTS
+        n + m >= (_FEWEST_FOURIER_POINTS if on_cpu else _FEWEST_GPU_FOURIER_POINTS)
         and type(kernel) is Gaussian
-        and p.points.shape[1] <= 2
-        and p.points.is_cpu
+        and dimension <= 2
         and alpha >= _SMALLEST_COARSE_ALPHA
     ):
         return None
     sides = widths(kernel, p.points, q.points)
     box = FourierBox.around(q.points, sides, kernel.sigma, _FOURIER_CUTOFF)
     size = math.prod(box.shape())
-    if size > _MOST_FREQUENCIES or not _fourier_pays(p, q, box):
+    if size > (_MOST_FREQUENCIES if on_cpu else _MOST_GPU_FREQUENCIES):
         return None
-    return box if fits(4 * 8 * size**2, p.points.device) else None
+    count = n + (min(m, max(_LARGEST_DECOMPOSED_TARGET, m // _STEPS)) if bound else m)
+    pays = _fourier_pays(p, q, box, count)
+    return box if pays and fits(4 * 8 * size**2, torch.device("cpu")) else None
 
 
-def _fourier_pays(p: Cloud, q: Cloud, box: FourierBox) -> bool:
-    """The rank is guessed from how many cells, one bandwidth wide, a sample occupies."""
+def _fourier_pays(p: Cloud, q: Cloud, box: FourierBox, count: int) -> bool:
+    """Against landmarks for this many points, at a rank guessed from the cells that they occupy."""
     size, dimension = int(box.masses.count_nonzero()), len(box.lengths)
     sample = torch.cat([c.points[spread_sample(len(c.points), 1024)] for c in (p, q)])
     cells = (sample - sample[0]).div_(box.bandwidth).floor_()
     keys = cells[:, 0] + math.pi * cells[:, -1]
-    rank = min(size / 2, 10**dimension + 2.5**dimension * len(keys.unique()))
-    return size**2 * (1500 + 6 * rank) < (len(p.points) + len(q.points)) * rank * (600 + 4 * rank)
+    rank: float = min(size / 2, 10**dimension + 2.5**dimension * len(keys.unique()))
+    return size**2 * (1500 + 6 * rank) < count * rank * (600 + 4 * rank)
 
 
 def allows_rational_form(p: Cloud, alpha: float) -> bool:

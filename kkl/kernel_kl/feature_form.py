@@ -23,6 +23,7 @@ from kkl.numerics.linalg import (
     log_differences,
     pivoted_cholesky,
     range_basis,
+    row_products,
     spectrum,
     spectrum_within,
     symmetric_product,
@@ -139,13 +140,13 @@ class ParticleForm(_Mixture):
     ) -> None:
         self._roots = weights.sqrt().unsqueeze(-2)
         self._root = root = features * self._roots
-        super().__init__(torch.lerp(q, symmetric_product(root, root), alpha), alpha, dominance)
-        self._own = spectrum(symmetric_product(root.mT, root.mT))
+        super().__init__(torch.lerp(q, row_products(root), alpha), alpha, dominance)
+        self._own = spectrum(row_products(root.mT))
         self.value = self._value(self._own.values.clamp_(min=_NEGLIGIBLE))
 
     def _rotated_source(self) -> Tensor:
         self._rotated_root = self._vectors.mT @ self._root
-        return symmetric_product(self._rotated_root, self._rotated_root)
+        return row_products(self._rotated_root)
 
     def x_images(self) -> Tensor:
         """A F."""

@@ -23,7 +23,7 @@ from kkl.kernel_kl.log_rule import log_rule
 from kkl.kernels import Kernel, require_unit_diagonal
 from kkl.low_rank.embedding import field_of
 from kkl.low_rank.features import own_gram
-from kkl.numerics.linalg import spectrum, spectrum_within, symmetric_product
+from kkl.numerics.linalg import row_products, spectrum, spectrum_within
 
 # Below this share of the largest, an eigenvalue is rounding noise.
 _NOISE = 2e-16
@@ -114,10 +114,10 @@ class RationalForm:
             failures.append(failed)
             identity = torch.eye(len(own), dtype=own.dtype, device=own.device)
             halves = torch.linalg.solve_triangular(factors, identity, upper=False)
-            inverses = symmetric_product(halves.mT, halves.mT)
+            inverses = row_products(halves.mT)
             value += weights[part] @ complements.mul_(inverses).sum((1, 2))
             if moves:
-                pulls = symmetric_product(inverses, inverses)
+                pulls = row_products(inverses)
                 pulls.mul_((weights * poles)[part, None, None])
                 in_own += pulls.sum(0)
                 in_cross.addmm_(pulls.flatten(0, 1).T, solved.flatten(0, 1), alpha=-1)
@@ -145,8 +145,10 @@ class RationalForm:
         count = max(1, entries // max(self._cross.numel(), self._own.numel()))
         for start in range(0, len(poles), count):
             part = slice(start, start + count)
-            solved = self._cross * (self._target.values + poles[part, None, None]).reciprocal_()
-            yield part, solved, self._own - symmetric_product(solved, self._cross)
+            scales = (self._target.values + poles[part, None, None]).rsqrt_()
+            half = self._cross * scales
+            complements = self._own - row_products(half)
+            yield part, half.mul_(scales), complements
 
     def _highest(self, gamma: float) -> float:
         """A bound above the spectrum of K/(1 − α)."""

@@ -12,7 +12,7 @@ from kkl.clouds import Cloud
 from kkl.kernels import Kernel
 from kkl.low_rank.features import Basis, residuals, select_landmarks
 from kkl.numerics.distances import spread_sample
-from kkl.numerics.linalg import solve_lower, symmetric_product
+from kkl.numerics.linalg import row_products, solve_lower
 
 # Up to this many points in all, features are computed once and kept.
 _KEPT_POINTS = 8192
@@ -21,6 +21,10 @@ _PROPOSALS = 768
 # A point outside the proposals may exceed the residual by this factor, and a cloud's mean by 10.
 _LONE_POINT_SLACK = 1e3
 _MEAN_SLACK = 10
+# From this rank on, a chunk leaves out the features that stay below the second number on it.
+_SPARSE_RANK, _UNSEEN = 600, 1e-18
+
+Index: TypeAlias = Tensor | slice
 
 
 #: The gradient, (n, d), and the value, (n,), of a function at a cloud's points, where wanted.
@@ -71,18 +75,23 @@ class ChunkedEmbedding:
     covariance: Tensor
 
     def quadratic_form(self, operator: Tensor, gradient: bool, value: bool) -> Field:
-        kernel, landmarks, factor = self.basis
-        to_coefficients = self.basis.on_landmarks(operator)
-        fields = []
-        for chunk in _chunks(self.cloud.points, self.basis):
-            points = self.cloud.points[chunk]
-            gram = kernel.gram(landmarks, points)
-            coefficients = to_coefficients @ solve_lower(factor, gram.clone())
-            fields.append(
-                field_of(kernel, points, landmarks, gram.T, coefficients.T, gradient, value)
+        to_coefficients, points = self.basis.on_landmarks(operator), self.cloud.points
+        gradients, values = torch.empty_like(points), torch.empty_like(self.cloud.weights)
+        for chunk, seen, basis, gram in _chunks(points, self.basis):
+            coefficients = to_coefficients[seen][:, seen] @ solve_lower(basis.factor, gram.clone())
+            parts = field_of(
+                basis.kernel,
+                points[chunk],
+                basis.landmarks,
+                gram.T,
+                coefficients.T,
+                gradient,
+                value,
             )
-        gradients, values = zip(*fields, strict=True)
-        return torch.cat(gradients) if gradient else None, torch.cat(values) if value else None
+            for whole, part in zip((gradients, values), parts, strict=True):
+                if part is not None:
+                    whole[chunk] = part
+        return gradients if gradient else None, values if value else None
 
 
 LandmarkEmbedding: TypeAlias = KeptEmbedding | ChunkedEmbedding
@@ -144,12 +153,7 @@ def _embed_in_chunks(
 ) -> list[LandmarkEmbedding] | None:
     """Add the worst-served points to the pool of landmarks until every cloud is served."""
     coarse = first.leading(max(1, len(first.landmarks) // 3))
-    missed = [
-        torch.cat(
-            [residuals(coarse.features(c.points[part])) for part in _chunks(c.points, coarse)]
-        )
-        for c in clouds
-    ]
+    missed = [_missed(cloud, coarse) for cloud in clouds]
     pool = [c.points[spread_sample(len(c.points), proposals)] for c in clouds]
     rank = len(first.landmarks)
     while True:
@@ -166,36 +170,58 @@ def _embed_in_chunks(
         # While many proposals become landmarks, more will, and a pass over all points is wasted.
         if 2 * added > proposals:
             continue
-        embeddings, missed = [], []
-        for cloud in clouds:
-            embedding, own = _accumulate(cloud, selection[0])
-            embeddings.append(embedding)
-            missed.append(own)
+        covariances = [torch.zeros_like(selection[0].factor) for _ in clouds]
+        missed = [_missed(c, selection[0], own) for c, own in zip(clouds, covariances, strict=True)]
         if all(
             own.max() <= _LONE_POINT_SLACK * residual
             and own @ cloud.weights <= _MEAN_SLACK * residual
             for cloud, own in zip(clouds, missed, strict=True)
         ):
-            return embeddings
+            return [
+                ChunkedEmbedding(selection[0], *each)
+                for each in zip(clouds, covariances, strict=True)
+            ]
         proposals *= 2
 
 
-def _accumulate(cloud: Cloud, basis: Basis) -> tuple[LandmarkEmbedding, Tensor]:
-    covariance = torch.zeros_like(basis.factor)
+def _missed(cloud: Cloud, basis: Basis, covariance: Tensor | None = None) -> Tensor:
+    """Each point's residual. On the way, the cloud's covariance is added to `covariance`."""
     missed = torch.empty_like(cloud.weights)
-    for chunk in _chunks(cloud.points, basis):
-        features = basis.features(cloud.points[chunk])
+    for chunk, seen, part, gram in _chunks(cloud.points, basis):
+        features = solve_lower(part.factor, gram)
         missed[chunk] = residuals(features)
-        covariance += _covariance(features, cloud.weights[chunk])
-    return ChunkedEmbedding(basis, cloud, covariance), missed
+        if covariance is not None:
+            block = (seen, seen) if isinstance(seen, slice) else (seen[:, None], seen)
+            covariance[block] += _covariance(features, cloud.weights[chunk])
+    return missed
 
 
 def _covariance(features: Tensor, weights: Tensor) -> Tensor:
-    return symmetric_product(features * weights, features)
+    return row_products(features * weights.sqrt())
 
 
-def _chunks(points: Tensor, basis: Basis) -> Iterator[slice]:
-    """Slices whose features fit the processor's cache, or keep a GPU busy."""
+def _chunks(points: Tensor, basis: Basis) -> Iterator[tuple[Index, Index, Basis, Tensor]]:
+    """Points whose features fit the processor's cache, or keep a GPU busy.
+
+    Each chunk comes with the features that it reaches, as indices and as a basis, and with the
+    Gram matrix from that basis to its points. A high rank is often that of a few outliers, whose
+    features the bulk never reaches, so the points are then taken from the centre outwards.
+    """
+    kernel, landmarks, factor = basis
     entries = 2**25 if points.is_cuda else 2**19
-    width = max(512, min(2**17, entries // len(basis.landmarks)))
-    return (slice(start, start + width) for start in range(0, len(points), width))
+    width = max(1024, min(2**17, entries // len(landmarks)))
+    if len(landmarks) < _SPARSE_RANK or not points.is_cpu:
+        for start in range(0, len(points), width):
+            chunk = slice(start, start + width)
+            yield chunk, slice(None), basis, kernel.gram(landmarks, points[chunk])
+        return
+    mixing = torch.randn(width, 3, generator=torch.Generator().manual_seed(0), dtype=points.dtype)
+    for indices in (points - points.median(0).values).norm(dim=1).argsort().split(width):
+        gram = kernel.gram(landmarks, points[indices])
+        mixed = gram @ mixing[: len(indices)]
+        sizes = mixed.abs().amax(1) + solve_lower(factor, mixed).abs().amax(1)
+        (seen,) = (sizes > _UNSEEN).nonzero(as_tuple=True)
+        if not 0 < len(seen) < 0.8 * len(landmarks):
+            yield indices, slice(None), basis, gram
+        else:
+            yield indices, seen, Basis(kernel, landmarks[seen], factor[seen][:, seen]), gram[seen]

@@ -50,7 +50,8 @@ def own_gram(points: Tensor, kernel: Kernel) -> Tensor:
     gram = from_bands(
         lambda rows, columns: kernel.gram(points[rows], points[columns]),
         count,
-        band_height(points, count),
+        # Each band passes over all the coordinates, so in many dimensions it must be tall.
+        max(band_height(points, count), 2 * points.shape[1]),
     )
     require_unit_diagonal(gram, kernel)
     return gram
@@ -78,12 +79,12 @@ def select_landmarks(
 
     Each round draws candidates in proportion to their residuals and pivots greedily among them.
     The result is None if it takes over `max_rank` landmarks or, with `expect_low_rank`, as soon
-    as the pivots shrink so slowly that every point would become one.
+    as the pivots shrink so slowly that the whole Gram matrix is cheaper.
     """
     count = len(points)
 
     def gives_up(rank: int, factor: Tensor) -> bool:
-        if expect_low_rank and _heads_for_full_rank(rank, count, float(factor.diagonal()[-1])):
+        if expect_low_rank and _heads_for_high_rank(rank, count, float(factor.diagonal()[-1])):
             return True
         return max_rank is not None and rank > max_rank
 
@@ -114,8 +115,9 @@ def select_landmarks(
         if gives_up(grown, factor):
             return None
         if grown > len(features):
-            spare = points.new_empty(min(count, 2 * grown, max_rank or count) - rank, count)
-            features = torch.cat([features[:rank], spare])
+            larger = points.new_empty(min(count, 2 * grown, max_rank or count), count)
+            larger[:rank] = features[:rank]
+            features = larger
         order = order[:added]
         pivots = candidates[order]
         block = features[rank:grown]
@@ -132,6 +134,6 @@ def select_landmarks(
     return Basis(kernel, points[landmarks], features[:, landmarks].triu_().T), features
 
 
-def _heads_for_full_rank(rank: int, count: int, last_root: float) -> bool:
-    """Whether pivots that go on shrinking at their rate so far stay above 1e-10 to the end."""
-    return 4 * rank >= count and count * math.log(last_root**2) > rank * math.log(1e-10)
+def _heads_for_high_rank(rank: int, count: int, last_root: float) -> bool:
+    """Whether pivots that go on shrinking at their rate so far would take half of the points."""
+    return 8 * rank >= count and count * math.log(last_root) > rank * math.log(EXACT_RESIDUAL)

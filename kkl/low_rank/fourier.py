@@ -1,8 +1,11 @@
-"""Fourier features of the Gaussian kernel, and sums of them by non-uniform FFTs on the CPU.
+"""Fourier features of the Gaussian kernel, and sums of them over many points.
 
 On a box with a margin around the points, the kernel is a Fourier series Σ d_ω² cos ω·(x − y) with
 d_ω ∝ exp(−|ω|²/4) in bandwidths. A margin of R bandwidths and frequencies up to R each leave an
 error of exp(−R²/2).
+
+Grids are always on the CPU, where the sums are non-uniform FFTs. A GPU, in up to two dimensions,
+forms them directly as matrix products.
 """
 
 import math
@@ -16,8 +19,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kkl.clouds import Cloud
+
 _ACCURACY = 1e-14
 _CHUNK = 2**17
+_DIRECT_ENTRIES = 2**24
 # Sorting the points pays only for a grid that leaves the processor's cache.
 _CACHED_MODES = 2**15
 # Sums of this many terms are formed first, which keeps rounding errors from piling up.
@@ -56,7 +62,8 @@ class FourierBox:
     def frequencies(self, order: int = 1) -> tuple[Tensor, ...]:
         """Each coordinate of ω on that grid."""
         axes = (
-            (torch.arange(size, dtype=torch.float64) - size // 2) * (2 * math.pi / length)
+            (torch.arange(size, dtype=torch.float64, device="cpu") - size // 2)
+            * (2 * math.pi / length)
             for size, length in zip(self.shape(order), self.lengths, strict=True)
         )
         return torch.meshgrid(*axes, indexing="ij")
@@ -71,6 +78,8 @@ class FourierBox:
     def transform(self, points: Tensor, weights: Tensor, order: int = 1) -> Tensor:
         """T(ω) = Σ_i w_i exp(iω·z_i) on the grid of this order."""
         shape = self.shape(order)
+        if not points.is_cpu:
+            return self._direct_transform(points, weights, shape)
 
         def of_chunk(chunk: slice) -> Any:
             plan = self._plan(1, shape, points.numpy()[chunk], spread_max_sp_size=_PARTIAL_SUM)
@@ -94,19 +103,54 @@ class FourierBox:
             parts[k] + 1j * parts[k + 1] if k + 1 < len(parts) else parts[k]
             for k in range(0, len(parts), 2)
         ]
-        result = np.empty((len(points), len(packed)), complex)
-
-        def fill(chunk: slice) -> None:
-            plan = self._plan(2, self.shape(order), points.numpy()[chunk])
-            for index, part in enumerate(packed):
-                result[chunk, index] = plan.execute(np.ascontiguousarray(part.numpy()))
-
-        _over_chunks(fill, len(points), self.shape(order))
-        columns = torch.from_numpy(result.view(float))
+        sums = self._fast_series if points.is_cpu else self._direct_series
+        columns = torch.view_as_real(sums(packed, points)).flatten(1)
         return (
             columns[:, : len(slopes)].contiguous() if gradient else None,
             columns[:, len(slopes)].contiguous() if value else None,
         )
+
+    def _fast_series(self, grids: list[Tensor], points: Tensor) -> Tensor:
+        """Σ C(ω) exp(iω·z), with a column for each grid of coefficients."""
+        result, shape = np.empty((len(points), len(grids)), complex), tuple(grids[0].shape)
+
+        def fill(chunk: slice) -> None:
+            plan = self._plan(2, shape, points.numpy()[chunk])
+            for index, grid in enumerate(grids):
+                result[chunk, index] = plan.execute(np.ascontiguousarray(grid.numpy()))
+
+        _over_chunks(fill, len(points), shape)
+        return torch.from_numpy(result)
+
+    def _direct_series(self, grids: list[Tensor], points: Tensor) -> Tensor:
+        shape = tuple(grids[0].shape)
+        stack = torch.stack(grids).to(points.device).view(len(grids), shape[0], -1)
+        waves = (self._waves(chunk, shape) for chunk in points.split(_DIRECT_ENTRIES // max(shape)))
+        return torch.cat([(first @ stack).mul_(second).sum(2).T for first, second in waves])
+
+    def _direct_transform(self, points: Tensor, weights: Tensor, shape: tuple[int, ...]) -> Tensor:
+        size, sums = _DIRECT_ENTRIES // max(shape), []
+        for chunk, own in zip(points.split(size), weights.split(size), strict=True):
+            first, second = self._waves(chunk, shape)
+            sums.append(first.T @ second.mul_(own[:, None]))
+        return torch.stack(sums).sum(0).view(shape).cpu()
+
+    def _waves(self, points: Tensor, shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+        """exp(iω·z) along each of two axes, with a row for each point."""
+        one, waves = points.new_ones(()), []
+        for phases, size in zip(self._phases(points.T), shape, strict=True):
+            steps = torch.arange(size, device=points.device) - size // 2
+            waves.append(torch.polar(one, phases[:, None] * steps))
+        return waves[0], waves[1] if len(waves) == 2 else torch.ones_like(waves[0][:, :1])
+
+    def _phases(self, coordinates: Any) -> list[Any]:
+        """Each coordinate, of an array or a tensor, as an angle around the box."""
+        return [
+            (coordinate - start) * (2 * math.pi / (length * self.bandwidth))
+            for coordinate, start, length in zip(
+                coordinates, self.origin, self.lengths, strict=True
+            )
+        ]
 
     def _plan(self, kind: int, shape: tuple[int, ...], points: Any, **options: Any) -> Any:
         import finufft  # Loading it starts a second OpenMP runtime, which most calls never need.
@@ -125,12 +169,21 @@ class FourierBox:
             showwarn=0,
             **options,
         )
-        phases = (
-            (coordinate - start) * (2 * math.pi / (length * self.bandwidth))
-            for coordinate, start, length in zip(points.T, self.origin, self.lengths, strict=True)
-        )
-        plan.setpts(*phases)
+        plan.setpts(*self._phases(points.T))
         return plan
+
+
+class KeptTransform:
+    """The transform of a fixed cloud, which is computed again only when the box changes."""
+
+    def __init__(self, cloud: Cloud, order: int = 1) -> None:
+        self._cloud, self._order = cloud, order
+        self._last: tuple[FourierBox, Tensor] | None = None
+
+    def within(self, box: FourierBox) -> Tensor:
+        if self._last is None or self._last[0] != box:
+            self._last = box, box.transform(*self._cloud, self._order)
+        return self._last[1]
 
 
 def _over_chunks(

@@ -26,8 +26,10 @@ class _Pairs:
     def __init__(self, box: FourierBox) -> None:
         self.box, self.shape, held = box, box.shape(2), box.masses > 0
         self.roots = box.masses[held].sqrt()
-        steps = held.nonzero() - torch.tensor(held.shape) // 2
-        offsets = (steps @ torch.tensor(torch.empty(self.shape).stride())).int()
+        steps = held.nonzero()
+        steps -= steps.new_tensor(held.shape) // 2
+        strides = [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
+        offsets = (steps @ steps.new_tensor(strides)).int()
         from_centre = offsets[:, None] + math.prod(self.shape) // 2
         self._differences = (from_centre - offsets).flatten()
         self._sums = (from_centre + offsets).flatten()
@@ -55,7 +57,7 @@ class _FourierEmbedding:
 
     def quadratic_form(self, operator: Tensor, gradient: bool, value: bool) -> Field:
         scaled = self.pairs.roots[:, None] * self.basis
-        coefficients = self.pairs.coefficients(symmetric_product(scaled @ operator, scaled))
+        coefficients = self.pairs.coefficients(symmetric_product(scaled @ operator.cpu(), scaled))
         return self.pairs.box.series(coefficients, self.cloud.points, gradient, value, order=2)
 
 
@@ -65,6 +67,8 @@ def embed_in_box(box: FourierBox, x: Cloud, y: Cloud, y_transform: Tensor) -> li
     p, q = pairs.covariance(box.transform(*x, order=2)), pairs.covariance(y_transform)
     basis = range_basis(*pivoted_cholesky(p + q, _SMALLEST_PIVOT))
     return [
-        _FourierEmbedding(pairs, basis, cloud, symmetric_product(basis.T @ whole, basis.T))
+        _FourierEmbedding(
+            pairs, basis, cloud, symmetric_product(basis.T @ whole, basis.T).to(x.points.device)
+        )
         for cloud, whole in ((x, p), (y, q))
     ]

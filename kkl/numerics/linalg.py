@@ -4,18 +4,22 @@ Unless it says otherwise, each function also takes a stack of matrices.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from scipy.linalg import eigh, lapack
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 # Up to this size the unblocked routine is as fast, and it wakes no second thread pool.
 _UNBLOCKED_SIZE = 512
-# From this size on, the faster routine of SciPy repays waking that pool. Beside a single
-# thread of torch, the pool has nothing to contend with.
-_SCIPY_SIZE, _SERIAL_SCIPY_SIZE = 1000, 200
+# From the first size on, the faster routines of NumPy and SciPy repay waking their pools of
+# threads. The second holds where there are no threads to wake.
+_POOLED_SIZE, _SERIAL_SIZE = 1000, 100
+# Below this size, SciPy's `eigh` is no faster than torch's.
+_SCIPY_SIZE = 200
 _LARGEST_WORKSPACE = 2**31 - 1
 # Rows of a symmetric matrix that are computed together.
 _BAND = 64
@@ -66,6 +70,27 @@ def symmetric_product(left: Tensor, right: Tensor) -> Tensor:
     )
 
 
+def row_products(matrix: Tensor) -> Tensor:
+    """`matrix @ matrix.T`."""
+    if _numpy_is_faster(matrix):
+        # NumPy sees that the product is symmetric and does half the work; torch does not.
+        array = matrix.numpy()
+        return torch.from_numpy(array @ array.swapaxes(-1, -2))
+    return symmetric_product(matrix, matrix)
+
+
+def _numpy_is_faster(matrix: Tensor) -> bool:
+    size = matrix.shape[-2]
+    if size < _SERIAL_SIZE or not matrix.is_cpu:
+        return False
+    return size >= _POOLED_SIZE or all(pool.num_threads == 1 for pool in _blas_pools())
+
+
+@cache
+def _blas_pools() -> list[Any]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
 def pivoted_cholesky(matrix: Tensor, smallest_pivot: float) -> tuple[Tensor, Tensor]:
     """An order and a lower trapezoidal L with `matrix[order][:, order] ≈ L @ L.T`.
 
@@ -107,8 +132,7 @@ def range_basis(order: Tensor, factor: Tensor) -> Tensor:
 def spectrum(matrix: Tensor) -> Spectrum:
     """The eigenvalues, from the smallest up, and eigenvectors of a symmetric matrix."""
     size = matrix.shape[-1]
-    least = _SERIAL_SCIPY_SIZE if torch.get_num_threads() == 1 else _SCIPY_SIZE
-    if size < least or not matrix.is_cpu:
+    if size < _SCIPY_SIZE or not _numpy_is_faster(matrix):
         return Spectrum(*torch.linalg.eigh(matrix))
     # Divide and conquer is the fastest, but it counts its workspace in 32 bits.
     driver = "evd" if 1 + 6 * size + 2 * size**2 <= _LARGEST_WORKSPACE else "evr"

@@ -151,8 +151,8 @@ def plain_sum(divergence, *inputs):
 @pytest.mark.parametrize("outliers", [0, 30])
 def test_transforms_and_clusters_keep_their_digits(d, outliers, monkeypatch):
     monkeypatch.setattr(fourier_sums, "_FIXED_COST", -1e7)
-    for module in mmd, fourier_sums:
-        monkeypatch.setattr(module, "FEWEST_SPLIT_PAIRS", 0)
+    monkeypatch.setattr(fourier_sums, "_SPLIT_PAIRS", 0)
+    monkeypatch.setattr(fourier_sums, "_SPLIT_PAIRS_PER_POINT", 0)
     transformed, transform = [], FourierBox.transform
     monkeypatch.setattr(
         FourierBox, "transform", lambda *given: transformed.append(1) or transform(*given)

@@ -12,6 +12,8 @@ from oracles import precise
 from promise import assert_close, assert_promise, clouds, differentiate, needs_long_double
 
 import kkl
+import kkl.kernel_kl.choice
+import kkl.low_rank.embedding
 import kkl.low_rank.limits
 import kkl.numerics.memory
 from kkl.baselines.extended_precision import AVAILABLE, extended_kkl
@@ -88,6 +90,15 @@ def test_clouds_taken_in_chunks_and_sketched_targets(shape, n, m, alpha):
         value, velocity = divergence.bind(y, b).value_and_gradient(x)
         assert value == pytest.approx(exact[0], abs=1e-8)
         assert_close(velocity.numpy() / n, exact[1], 1e-8 / 2.5)
+
+
+@needs_long_double
+def test_chunks_that_leave_out_the_features_of_outliers(monkeypatch):
+    monkeypatch.setattr(kkl.low_rank.embedding, "_SPARSE_RANK", 0)
+    monkeypatch.setattr(kkl.kernel_kl.choice, "cluster_distance", lambda *_: None)
+    x, y = clouds(5000, 4000, 1)
+    x[:15, 0], y[:15, 0] = 9 * np.arange(15), -9 * np.arange(15)
+    assert_promise(kkl.Gaussian(2.0), 1e-6, x, y)
 
 
 @pytest.mark.parametrize("tolerance", [1e-6, 1e-3])

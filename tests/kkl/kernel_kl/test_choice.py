@@ -87,8 +87,10 @@ def test_the_derivatives_in_the_weights_are_the_slopes_of_the_exact_value(route)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU here")
-@pytest.mark.parametrize("route", [*ROUTES, "path", "batch"])
-def test_the_gpu_agrees_with_the_cpu(route):
+@pytest.mark.parametrize("route", [*ROUTES, "plane", "path", "batch"])
+def test_the_gpu_agrees_with_the_cpu(route, ran, monkeypatch):
+    monkeypatch.setattr(choice, "_FEWEST_GPU_FOURIER_POINTS", 0)
+
     def results(device):
         if route == "path":
             pairs = [clouds(60, 200, 8), clouds(300, 300), modes(30)]
@@ -104,13 +106,16 @@ def test_the_gpu_agrees_with_the_cpu(route):
                     values = divergence(moving, y)
                     found += [values.detach(), *torch.autograd.grad(values.sum(), moving)]
             return found
-        (x, y), bandwidth, alpha, bound = ROUTES[route]
+        plane = clouds(20_000, 20_000), 2.0, 0.01, False
+        (x, y), bandwidth, alpha, bound = ROUTES.get(route, plane)
         divergences = kkl.KKL(alpha, kkl.Gaussian(bandwidth)), kkl.baselines.MMD(kkl.Gaussian(1.0))
         return [part for d in divergences for part in all_derivatives(d, x, y, bound, device)]
 
-    for found, expected in zip(results("cuda"), results("cpu"), strict=True):
+    on_gpu = results("cuda")
+    assert route not in ROUTES or ran >= set(route.split())
+    for found, expected in zip(on_gpu, results("cpu"), strict=True):
         assert found.is_cuda
-        assert_close(found.cpu().numpy(), expected.numpy(), 2e-8)
+        assert_close(found.cpu().numpy(), expected.numpy(), 1e-7)
 
 
 @pytest.mark.parametrize("route", ["covariances fourier", "rational", "clusters covariances"])

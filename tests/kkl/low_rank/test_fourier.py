@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 import torch
 
 from kkl.low_rank import fourier
@@ -39,3 +40,17 @@ def test_a_wide_box_is_transformed_in_silence(capfd):
     expected = (-(points - points.T).square() / 2).exp().sum(1)
     torch.testing.assert_close(values, expected, rtol=0, atol=1e-11)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("dimension", [1, 2])
+def test_the_direct_sums_of_a_gpu_are_the_fast_ones(dimension, monkeypatch):
+    monkeypatch.setattr(fourier, "_DIRECT_ENTRIES", 1000)
+    rng = np.random.default_rng(0)
+    points, weights = torch.tensor(rng.random((90, dimension))), torch.tensor(rng.random(90))
+    box = fourier.FourierBox.around(points, [3.0, 5.0][:dimension], 0.5, 7.5)
+    transform = box.transform(points, weights)
+    direct = box._direct_transform(points, weights, box.shape())
+    torch.testing.assert_close(direct, transform, rtol=0, atol=1e-11)
+    grids = [box.masses * transform, box.masses + 0j]
+    expected = box._fast_series(grids, points)
+    torch.testing.assert_close(box._direct_series(grids, points), expected, rtol=0, atol=1e-11)
