@@ -1,5 +1,6 @@
 """The energy distance."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,8 @@ COINCIDENT = 1e-300
 FEW_COORDINATES = 4
 # The three means of distances may cancel by this factor, which leaves the value nine digits.
 HARMLESS_CANCELLATION = 1e6
+# Pairs with more differences of coordinates than this gain nothing from being taken together.
+MOST_BATCHED_ENTRIES = 2**17
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,34 @@ class Energy(TargetFirst):
     def towards(self, y: Cloud) -> Evaluator:
         return _EnergyTowards(y)
 
+    def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        points, charges = torch.cat([x.points, y.points], 1), torch.cat([x.weights, -y.weights], 1)
+        n, entries = x.points.shape[1], points[0].numel() * points.shape[1]
+        if entries > MOST_BATCHED_ENTRIES:
+            return super().evaluate_batch(x, y, wanted)
+        count = MOST_BATCHED_ENTRIES // entries
+        pieces = map(_small_fields, points.split(count), charges.split(count))
+        variation, gradient = map(torch.cat, zip(*pieces, strict=True))
+        value = torch.linalg.vecdot(variation, charges) / 2
+        size = (points - points[:, :1]).norm(dim=2).amax(dim=1)
+        if not _is_resolved(value, size).all():
+            return super().evaluate_batch(x, y, wanted)
+        at_x, at_y = (gradient[:, :n], variation[:, :n]), (-gradient[:, n:], -variation[:, n:])
+        return Evaluation(value, *at_x, *at_y)
+
+
+def _small_fields(points: Tensor, charges: Tensor) -> tuple[Tensor, Tensor]:
+    """The first variation and its gradient within each set of points, of shape (B, N, d)."""
+    axes = points.mT.contiguous()
+    differences = axes[..., None] - axes[..., None, :]
+    squares = differences.square().sum(dim=1).clamp_(min=COINCIDENT)
+    pulls = squares.rsqrt().mul_(-2 * charges[:, None])
+    return squares.mul_(pulls).sum(dim=2), differences.mul_(pulls[:, None]).sum(dim=3).mT
+
+
+def _is_resolved(value: Tensor, size_of_terms: Tensor) -> Tensor:
+    return value > size_of_terms / HARMLESS_CANCELLATION + math.sqrt(COINCIDENT)
+
 
 class _EnergyTowards(MeanDiscrepancy):
     """The pair sums, with the value summed again where they cancel, as beside a shared far point.
@@ -47,20 +78,20 @@ class _EnergyTowards(MeanDiscrepancy):
 
     def __call__(self, x: Cloud, wanted: Wanted) -> Evaluation:
         evaluation = super().__call__(x, wanted)
-        if HARMLESS_CANCELLATION * float(evaluation.value) > self._size_of_terms(x, wanted):
+        if _is_resolved(evaluation.value, self._size_of_terms(x, wanted)):
             return evaluation
         variation = 2 * _witness(spanning_tree(x, self.y))
         at_x, at_y = variation.split([len(x.points), len(self.y.points)])
         value = (x.weights @ at_x - self.y.weights @ at_y) / 2
         return evaluation._replace(value=value.clamp_(min=0), x_variation=at_x, y_variation=-at_y)
 
-    def _size_of_terms(self, x: Cloud, wanted: Wanted) -> float:
+    def _size_of_terms(self, x: Cloud, wanted: Wanted) -> Tensor:
         if wanted.x_variation or wanted.y_variation:
             # The variation at a far point cancels whatever that point's weight.
-            size = (torch.cat([x.points, self.y.points]) - self.centre).norm(dim=1).max()
+            size: Tensor = (torch.cat([x.points, self.y.points]) - self.centre).norm(dim=1).max()
         else:
             size = (x.points - self.centre).norm(dim=1) @ x.weights - self.target_term
-        return float(size) + HARMLESS_CANCELLATION * COINCIDENT**0.5
+        return size
 
 
 def _witness(tree: SpanningTree) -> Tensor:

@@ -60,7 +60,7 @@ def extended_kkl(
         return gram, -slope[:, None] * differences / bandwidth
 
     rows = np.zeros((0, len(points)), dtype)
-    left = np.ones(len(points), dtype)
+    left: LongArray = np.ones(len(points), dtype)
     pivots: list[int] = []
     while left.max() > residual:
         pivot = int(left.argmax())

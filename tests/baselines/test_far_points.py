@@ -154,3 +154,14 @@ def test_a_far_particle_does_not_disturb_svgd(d):
         return kkl.flow(x, x, method=method, score=lambda z: -z.clamp(-9, 9), steps=1).x
 
     assert first_step(1e20)[:, :-1] == pytest.approx(first_step(1e3)[:, :-1], abs=1e-13)
+
+
+@pytest.mark.parametrize("code", [3.0, 1e20])
+def test_a_batch_of_energies_is_each_pairs_own(code):
+    pairs = [coded(layout, code, 3) for layout in LAYOUTS[:2]]
+    stacked = tensors(*map(np.stack, zip(*pairs, strict=True)))
+    values = Energy()(*stacked)
+    found = values.detach(), *torch.autograd.grad(values.sum(), stacked)
+    for index, pair in enumerate(pairs):
+        expected = value_and_derivatives(Energy(), *tensors(*pair))
+        torch.testing.assert_close(tuple(part[index] for part in found), expected)
