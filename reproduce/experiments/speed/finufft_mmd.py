@@ -32,7 +32,8 @@ def finufft_mmd(
         np.multiply, [np.exp(-((bandwidth * axis) ** 2) / 2) for axis in frequencies]
     )
     spectrum /= spectrum.sum()
-    plan = functools.partial(finufft.Plan, eps=TOLERANCE, nthreads=threads)
+    # The grids fit the processor's cache, so sorting the points would only cost time.
+    plan = functools.partial(finufft.Plan, eps=TOLERANCE, nthreads=threads, spread_sort=0)
 
     # One transform takes both clouds, as charges of opposite signs.
     forward = plan(1, spectrum.shape, isign=-1)

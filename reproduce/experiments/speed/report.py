@@ -13,6 +13,7 @@ from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.store import Results
 
 _FASTER, _SLOWER = method_style("kkl").colour, method_style("mmd").colour
+_TIE = 1.05
 _OPTIONAL = ("group", "series", "speedup", "reference", "value_error", "gradient_error", "runs_on")
 _NAMES = {
     "kkl": "KKL",
@@ -143,9 +144,11 @@ def _ratio_figure(raced: pd.DataFrame) -> Figure:
         ratio = line["speedup"]
         colour, word = (_FASTER, "faster") if ratio >= 1 else (_SLOWER, "slower")
         axes.barh(place, ratio - 1, 0.7, left=1, color=colour)
-        text = f"{format_number(max(ratio, 1 / ratio), 2)}× {word} than {line['rival_name']}"
+        factor = max(ratio, 1 / ratio)
+        verdict = f"{format_number(factor, 2)}× {word} than" if factor > _TIE else "as fast as"
+        text = f"{verdict} {line['rival_name']}"
         # A long bar holds its own text. Any other is written to its right.
-        start, ink = (1, "white") if ratio >= 100 else (max(ratio, 1), INK)
+        start, ink = (1, "white") if ratio >= 300 else (max(ratio, 1), INK)
         axes.annotate(
             plain(text), (start, place), (4, 0), textcoords="offset points", va="center", color=ink
         ).set_fontsize(7)
@@ -155,15 +158,14 @@ def _ratio_figure(raced: pd.DataFrame) -> Figure:
         label.set_fontweight("bold" if isinstance(line, str) else "normal")
     axes.axvline(1, color=INK, linewidth=0.8)
     ratios = raced["speedup"]
-    axes.set(xscale="log", xlim=(min(ratios.min(), 1) / 1.5, max(1.2 * ratios.max(), 3000)))
+    axes.set(xscale="log", xlim=(min(ratios.min(), 1) / 1.5, max(1.2 * ratios.max(), 1e4)))
     axes.set(xlabel="the rival's time over ours", ylim=(len(lines) - 0.4, -0.6))
     axes.xaxis.set_major_formatter("{x:g}×")
     axes.tick_params(axis="y", length=0)
     axes.grid(visible=False, axis="y")
-    wins = int((ratios >= 1).sum())
+    wins, losses = (ratios > _TIE).sum(), (ratios < 1 / _TIE).sum()
     figure.suptitle(
-        f"Ours is faster in {wins} of {len(raced)} cases and slower in {len(raced) - wins}, "
-        + _setting(raced),
+        f"Of {len(raced)} cases {_setting(raced)}, ours is faster in {wins} and slower in {losses}",
         fontweight="bold",
     )
     return figure
