@@ -54,7 +54,9 @@ def draw(results: Results, page: Page) -> None:
             page.table("headline", _ratio_table(headline), caption)
     sized = rows.dropna(subset="series").drop_duplicates(["case", "contender"])
     if not sized.empty:
-        caption = f"Time and peak memory against the number of points a side, {_setting(sized)}."
+        caption = (
+            f"Time and the process's peak memory against the points a side, {_setting(sized)}."
+        )
         page.figure("scaling", _scaling_figure(sized), caption)
         page.table("scaling", _scaling_table(sized[sized["ours"]]), caption, main=True)
     columns = {
@@ -173,7 +175,7 @@ def _ratio_figure(raced: pd.DataFrame) -> Figure:
 
 def _scaling_figure(sized: pd.DataFrame) -> Figure:
     figure, both = panels(2, aspect=0.65)
-    measures = {"seconds": "seconds", "process_mb": "peak memory of the process, MB"}
+    measures = {"seconds": "seconds", "process_mb": "peak memory, MB"}
     for axes, (column, label) in zip(both, measures.items(), strict=True):
         for (series, name), curve in sized.sort_values("n").groupby(["series", "name"]):
             axes.plot(curve["n"], curve[column], "o-", label=plain(f"{name}, {series}"))
