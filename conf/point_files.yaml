@@ -4,7 +4,7 @@ ignore: null # columns to leave out
 weights: null # the column that holds the points' weights
 counts: null # or the column that says how many rows each stands for
 header: null # true or false, where the first line could be either
-delimiter: null # comma, semicolon, tab, pipe, space, or one character
+delimiter: null # comma, semicolon, tab, pipe, space, or one ASCII character
 decimal: null # point or comma
 skip_lines: [] # such as [1,10], counted from 1
 encoding: utf-8-sig

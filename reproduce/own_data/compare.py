@@ -124,7 +124,7 @@ def _size_notes(result: Comparison, pool: Pool) -> Iterator[str]:
     if bounded := [name for name, (lower, upper) in result.bounds.items() if lower < upper]:
         yield (
             f"Between bounds that all the points prove: {', '.join(bounded)}. The upper one is "
-            "the cost of a plan, and usually the nearer. max_points=null solves exactly."
+            "the cost of a plan. max_points=null solves exactly."
         )
     if subsampled := [name for name, sizes in result.points.items() if sizes != pool.sizes]:
         yield (

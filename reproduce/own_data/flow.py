@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 from rich.console import Console
+from rich.progress import Progress
 
 from kkl.errors import InputError, require_count
 from kkl.flows.annealing import Annealed
@@ -89,20 +90,23 @@ def main(source: Path, target: Path, command: Command) -> None:
     scaled = (scaling.apply(x), scaling.apply(y)) if settings.standardise else (x, y)
     result = _run(method, *scaled, settings)
     curve = _curve(result, *scaled, settings.max_points)
-    if settings.standardise:
-        result = replace(result, x=scaling.undo(result.x), path=scaling.undo(result.path))
+    points = scaling.undo(result.x) if settings.standardise else result.x
 
     # Chosen again, as another command may have written there meanwhile.
     folder = choose_folder(settings.out, (source, target), inputs)
     moved = "moved.npy" if source.suffix.lower() in arrays.LOADERS else "moved.csv"
     folder.remove(name for name in OUTPUTS if name != moved)
-    folder.write(moved, _encode(result.x, x, Path(moved).suffix))
+    folder.write(moved, _encode(points, x, Path(moved).suffix))
     folder.write(INPUTS, inputs)
     folder.write("curve.csv", csv_text(curve).encode())
     look = style.method_style(str(command.get("method", "kkl_annealed")))
     page = Page(folder.path)
     with style.house_style():
-        _draw(page, result, curve, (x, y), look)
+        _draw_curve(page, result, curve, look)
+        if x.points.shape[1] == 2:
+            unit = " (standardised)" if settings.standardise else ""
+            names = [name + unit for name in x.names or y.names or ("x₁", "x₂")]
+            _draw_particles(page, result, scaled[1].points, names, look)
 
     scores = curve.iloc[:, 2:].dropna().map(format_number).to_numpy()
     first, last = (" to ".join(dict.fromkeys(reversed(row))) for row in (scores[0], scores[-1]))
@@ -115,7 +119,9 @@ def main(source: Path, target: Path, command: Command) -> None:
 def _run(method: Method, x: PointFile, y: PointFile, settings: FlowSettings) -> Flow:
     """The flow, with NumPy arrays in it whatever the device."""
     source, target = (torch.as_tensor(file.points, device=settings.device) for file in (x, y))
-    with Console(stderr=True).status("Starting") as status:
+    # It shows the time left, which in many dimensions is worth knowing early.
+    with Progress(console=Console(stderr=True), transient=True, speed_estimate_period=600) as bar:
+        task = bar.add_task("steps", total=settings.steps)
         result = flow(
             source,
             target,
@@ -124,7 +130,7 @@ def _run(method: Method, x: PointFile, y: PointFile, settings: FlowSettings) -> 
             y_weights=y.weights,
             seed=settings.seed,
             snapshots=_FRAMES if source.shape[1] == 2 else _SCORED_FRAMES,
-            callback=lambda state: status.update(f"Step {state.step:,} of {settings.steps:,}"),
+            callback=lambda state: bar.update(task, completed=state.step),
         )
     return replace(result, x=result.x.numpy(force=True), path=result.path.numpy(force=True))
 
@@ -150,13 +156,7 @@ def _curve(result: Flow, x: PointFile, y: PointFile, most: int | None) -> pd.Dat
     return curve.assign(w2_fitted_upper=bounds["upper"], w2_fitted_lower=bounds["lower"])
 
 
-def _draw(
-    page: Page,
-    result: Flow,
-    curve: pd.DataFrame,
-    files: Sequence[PointFile],
-    look: style.MethodStyle,
-) -> None:
+def _draw_curve(page: Page, result: Flow, curve: pd.DataFrame, look: style.MethodStyle) -> None:
     figure, panels = style.subplots(1, 2, style.PAGE, 0.7, sharex=True)
     score = "W₂ to the target" if "w2_fitted" in curve else "W₂ to the target (bounds)"
     for axes, column, label, marker in zip(
@@ -173,9 +173,13 @@ def _draw(
         axes.fill_between(*band, color=look.colour, alpha=0.2, linewidth=0)
     style.legend_below(figure)
     page.figure("curve", figure, "")
-    x, y = files
-    if x.points.shape[1] == 2:
-        trajectory = Trajectory(look.label, look.colour, result.path_steps, result.path)
-        scene = Scene(y.points, [trajectory], x.names or y.names or ("x₁", "x₂"))
-        page.figure("snapshots", snapshot_figure(scene), "")
-        page.animation("animation", animate(scene), "")
+
+
+def _draw_particles(
+    page: Page, result: Flow, target: Array, names: Sequence[str], look: style.MethodStyle
+) -> None:
+    scene = Scene(
+        target, [Trajectory(look.label, look.colour, result.path_steps, result.path)], names
+    )
+    page.figure("snapshots", snapshot_figure(scene), "")
+    page.animation("animation", animate(scene), "")

@@ -19,7 +19,7 @@ from kkl.reproduce.own_data.reading.coordinates import (
     quoted,
     some,
 )
-from kkl.reproduce.own_data.reading.layout import GROUPED
+from kkl.reproduce.own_data.reading.layout import has_doubtful_mark
 from kkl.reproduce.own_data.reading.options import ReadOptions, Request, require_room
 from kkl.reproduce.own_data.reading.sheet import Column, Sheet
 from kkl.reproduce.own_data.reading.text import read_text
@@ -152,7 +152,7 @@ def _finite(request: Request, sheet: Sheet, column: Column, most: float) -> Arra
     got = "an empty cell" if sheet.lines is not None and pd.isna(cell) else repr(str(cell)[:40])
     is_large = np.isfinite(column.values[row])
     wanted = f"a number within ±{most:g}" if is_large else "a finite number"
-    remedies = [f"decimal={mark}" for mark, form in GROUPED.items() if form.fullmatch(str(cell))]
+    remedies = ["decimal=comma", "decimal=point"] if has_doubtful_mark(str(cell)) else []
     if sheet.lines is not None and not more:
         remedies.append(f"skip_lines=[{sheet.lines[row]}]")
         if row == 0 and column.name is None:

@@ -178,7 +178,7 @@ def _light_cost(x: Masses, y: Masses, order: int, others: float) -> float:
 
 def _unresolved() -> InputError:
     return InputError(
-        "float64 cannot resolve this Wasserstein distance, which hangs on far points with less "
+        "float64 cannot resolve this Wasserstein distance, which hangs on points with less "
         f"than {10 * BARELY_RESOLVED:g} of the mass. Drop them, or give them a weight of 0"
     )
 

@@ -28,6 +28,8 @@ _MOST_DOUBLINGS = 100
 _PILOT_POINTS, _PROBE_POINTS = 200, 1024
 # These take n² time but little memory, so in few dimensions they afford more points.
 _PAIR_SUMS, _PAIR_SUM_FACTOR, _FEW_DIMENSIONS = ("mmd", "energy"), 8, 16
+# Across more bandwidths than this, Sinkhorn needs many times as many iterations.
+_WIDE = 100
 
 
 @dataclass
@@ -157,6 +159,8 @@ def _most_points(name: str, pool: Pool, kernel: Kernel, settings: CompareSetting
         return most
     if name in _PAIR_SUMS and pool.points.shape[1] <= _FEW_DIMENSIONS:
         return _PAIR_SUM_FACTOR * most
+    if name == "sinkhorn" and np.ptp(pool.points, axis=0).max() > _WIDE * kernel.sigma:
+        return math.ceil(most / 2)
     return None if name == "kkl" and _has_low_rank(pool, kernel) else most
 
 

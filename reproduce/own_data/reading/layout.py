@@ -192,7 +192,12 @@ def _find_decimal_mark(request: Request, body: Rows) -> Decimal:
     if any(_ONE_NUMBER.fullmatch(cell) and not GROUPED["point"].fullmatch(cell) for cell in cells):
         return "comma"
     for cell, line in reversed(cells.items()):
-        if any(pattern.fullmatch(cell) for pattern in GROUPED.values()):
+        if has_doubtful_mark(cell):
             cause = f"{cell!r} on line {line} may have a mark between thousands"
             raise request.refusal(cause, "decimal=comma", "decimal=point")
     return "point"
+
+
+def has_doubtful_mark(cell: str) -> bool:
+    """Whether it is a number, once it is known which mark is the decimal one."""
+    return any(pattern.fullmatch(cell) for pattern in (_ONE_NUMBER, *GROUPED.values()))

@@ -39,8 +39,8 @@ class ReadOptions:
             raise InputError(
                 f"a file has weights or counts, got weights={self.weights} and counts={self.counts}"
             )
-        if self.delimiter not in (None, *DELIMITERS) and len(self.delimiter or "") != 1:
-            raise unknown("delimiter", self.delimiter, [*DELIMITERS, "any one character"])
+        if self.delimiter not in (None, *DELIMITERS) and len(str(self.delimiter).encode()) != 1:
+            raise unknown("delimiter", self.delimiter, [*DELIMITERS, "one ASCII character"])
         for line in self.skip_lines:
             require_count("a line in skip_lines", line)
         try:

@@ -2,6 +2,7 @@
 
 import csv
 import lzma
+import re
 import warnings
 import zlib
 from dataclasses import replace
@@ -35,8 +36,8 @@ def read_text(request: Request) -> Sheet:
         raise request.refusal(f"is damaged: {error}") from error
     except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         raise _broken_row(request, layout) from error
-    lines = source.numbers()
-    if len(frame) != len(lines) or frame.iloc[:, layout.width :].notna().to_numpy().any():
+    lines = _first_lines(frame, source.numbers(), layout)
+    if lines is None or frame.iloc[:, layout.width :].notna().to_numpy().any():
         raise _broken_row(request, layout)
     if layout.words is not None and layout.words != len(lines) + len(request.options.skip_lines):
         cause = (
@@ -80,6 +81,23 @@ def _parse(source: Any, layout: Layout) -> pd.DataFrame:
         )
 
 
+def _first_lines(
+    frame: pd.DataFrame, lines: NDArray[np.intp], layout: Layout
+) -> NDArray[np.intp] | None:
+    """Where each row begins, as quoted text may run over several lines.
+
+    None if such text holds what looks like a row: a stray quotation mark has swallowed points.
+    """
+    if len(frame) == len(lines):
+        return lines
+    mark, spans = re.escape(layout.delimiter), np.ones(len(frame), dtype=np.intp)
+    for _, cells in frame.select_dtypes(exclude="number").fillna("").astype(str).items():
+        if cells.str.contains(rf"\n.*(?:\d{mark}|{mark}[-+]?\d)").any():
+            return None
+        spans += cells.str.count(r"\n+").to_numpy()
+    return lines[spans.cumsum() - spans] if spans.sum() == len(lines) else None
+
+
 def _column(
     request: Request, layout: Layout, position: int, name: str | None, cells: NDArray[Any]
 ) -> Column:
@@ -108,11 +126,10 @@ def _broken_row(request: Request, layout: Layout) -> InputError:
             line for block in iter(source.read, "") for line in block.removesuffix("\n").split("\n")
         )
         for number, line in enumerate(lines, start=1):
-            skip = f"skip_lines=[{number}]"
             if layout.quoted and line.count('"') % 2:
-                return request.refusal(f"line {number} leaves a quotation mark open", skip)
+                return request.refusal(f"line {number} leaves a quotation mark open")
             cells = split(line, layout.delimiter, layout.quoted)
             if len(cells) > layout.width + layout.spare or any(cells[layout.width :]):
                 cause = f"line {number} has {len(cells)} cells where the others have {layout.width}"
-                return request.refusal(cause, skip, "delimiter=NAME")
+                return request.refusal(cause, f"skip_lines=[{number}]", "delimiter=NAME")
     return request.refusal("its lines are not the rows of a table", "delimiter=NAME")

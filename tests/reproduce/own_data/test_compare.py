@@ -227,3 +227,21 @@ def test_a_users_divergence_keeps_its_values_unless_the_command_sets_them(
     x, y = [0.0, 0, 3], [4.0]  # The function takes no weights, so it gets the repeated row.
     assert compare(x, y, "divergences=[gap]")["values"] == {"gap": 31}
     assert compare(x, y, "divergences=[gap]", "epsilon=1")["values"] == {"gap": 7}
+
+
+def test_a_users_kernel_stands_and_follows_a_bandwidth_that_is_typed(
+    compare, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("conf/method").mkdir(parents=True)
+    Path("conf/method/rough.yaml").write_text(
+        "divergence: {_target_: kkl.baselines.MMD, kernel: {_target_: kkl.Laplace, bandwidth: 3}}"
+    )
+    x, y = normal(0, 9, 2), normal(1, 9, 2)
+    for keys, kernel in [
+        ((), kkl.Laplace(3)),
+        (("bandwidth=2",), kkl.Laplace(2)),
+        (("kernel=gaussian",), kkl.Gaussian(3)),
+    ]:
+        values = compare(x, y, "divergences=[rough]", *keys)["values"]
+        assert values == pytest.approx({"rough": MMD(kernel)(x, y)})

@@ -23,7 +23,8 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr(flow, "_draw", lambda *_: None)
+    for name in ("_draw_curve", "_draw_particles"):
+        monkeypatch.setattr(flow, name, lambda *_: None)
 
 
 def save(name, points, header=""):
