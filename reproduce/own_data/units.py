@@ -16,7 +16,7 @@ STANDARDISED = "Lengths are in standard deviations of each column, over the rows
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Each column's mean and standard deviation over the rows of both files."""
+    """Each column's median and standard deviation over the rows of both files."""
 
     centre: Array
     spread: Array
@@ -25,14 +25,14 @@ class Scaling:
     def fit(cls, x: PointFile, y: PointFile) -> Self:
         weights = np.concatenate([_rows(x), _rows(y)])
         points, weights = np.concatenate([x.points, y.points])[weights > 0], weights[weights > 0]
-        # From the least value, a constant column is exactly 0, and no square can overflow.
-        low, width = points.min(axis=0), np.ptp(points, axis=0)
-        points -= low
+        # A mean would follow a missing-value code, and cost the other rows their digits.
+        centre, width = np.median(points, axis=0), np.ptp(points, axis=0)
+        # Now a constant column is exactly 0, and no square can overflow.
+        points -= centre
         points /= np.where(width > 0, width, 1)
-        mean = weights @ points / weights.sum()
-        points -= mean
+        points -= weights @ points / weights.sum()
         variance = weights @ np.square(points, out=points) / weights.sum()
-        return cls(low + width * mean, width * np.sqrt(variance))
+        return cls(centre, width * np.sqrt(variance))
 
     def apply(self, file: PointFile) -> PointFile:
         return replace(file, points=(file.points - self.centre) / self._unit)

@@ -207,6 +207,12 @@ def test_a_drowned_column_is_named_and_standardising_finds_it(compare):
     assert result["p_values"] == {"mmd": 0.05}
 
 
+def test_standardising_beside_a_missing_value_code_keeps_the_other_rows_apart(compare):
+    x, y = [0, 1, 1e20], [3, 4, 1e20]
+    distance = compare(x, y, "divergences=[w1]", "standardise=true")["values"]["w1"]
+    assert distance * np.std(x + y) == pytest.approx(2)
+
+
 def test_heavy_tails_get_a_subsample_for_kkl(compare):
     x, y = normal(0, 3000, 2), normal(1, 3000, 2)
     x[::4] *= 300
