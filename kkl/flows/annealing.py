@@ -22,9 +22,9 @@ from kkl.flows.spacing import Neighbourhoods
 from kkl.kernels import Gaussian, Periodic
 from kkl.numerics.median import distinct
 
-# A kernel that resolves r particles has a rank in proportion to r, and costs each point r². So
-# points × r² is held to that of 300 particles against 300 points, down to a least r.
-WORK, LEAST_RESOLVED = 600 * 300**2, 32
+# A kernel as narrow as the spacing has a Gram matrix of full rank, whose cost is cubic. So the
+# more points there are in all, the fewer are resolved: all of 300 against 300, and at least 16.
+RESOLVED_TIMES_POINTS, LEAST_RESOLVED = 300 * 600, 16
 # In extents. At 1, tight clusters already trap particles in the wrong shares.
 FIRST = 2.0
 # One stage must leave the particles within reach of the next one's kernel.
@@ -32,6 +32,9 @@ LARGEST_RATIO = 3.0
 # The shares of the evaluations before and after the middle stage. Narrow kernels cost the most
 # and converge the fastest.
 APPROACH, REFINEMENT = 0.3, 0.2
+# Below the floor, the first steps centre each particle in its own share of the target. Later ones
+# draw the particles towards the densest parts.
+FINISH_STEPS, FINISH_EVALUATIONS = 5, 10
 DEFAULT_EVALUATIONS = 500
 # A Gaussian kernel three bandwidths away.
 WEAK_PULL = 0.01
@@ -40,10 +43,14 @@ FINEST = 1e-100
 
 
 class Stage(NamedTuple):
-    """A unit of length, and the count of evaluations at which the next stage takes over."""
+    """A unit of length, and the count of evaluations at which the next stage takes over.
+
+    A stage that reaches `most_steps` ends the flow.
+    """
 
     unit: float
     until: float
+    most_steps: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -62,11 +69,11 @@ class Annealed:
         method: the method to run in each stage.
         evaluations: the length of the schedule: unless given, `kkl.flow`'s steps, or else 500.
             A stage overruns it until the particles are within reach of the next one, and the
-            last stage goes on for as long as it is run.
+            last stage goes on for as long as it is run, unless it lies below the floor.
         middle: the unit that shares out the mass, in spreads of the target.
         last: the final unit, in spacings of the target's points.
-        floor: the least final unit, in radii of the mass that one particle stands for. Under a
-            narrower kernel, a particle leaves the middle of that mass for its densest spot.
+        floor: the least unit in which particles may settle, in radii of the mass that each
+            stands for. If `last` is less, the flow ends with five steps in a smaller unit.
     """
 
     method: Method
@@ -97,27 +104,38 @@ class Annealed:
         """The schedule for these clouds."""
         first = FIRST * extent(x, target)
         middle = max(min(self.middle * target.spread, first) or first, FINEST * first)
-        count, target_count = (len(distinct(z)) for z in (x, target.cloud.support().points))
-        affordable = max(math.sqrt(WORK / (count + target_count)), LEAST_RESOLVED)
-        near = Neighbourhoods(target.cloud, min(count, affordable))
-        last = max(self.last * near.spacing(), self.floor * near.cell_radius(), FINEST * first)
-        last = min(last, middle)
-        before, after = _ladder(first, middle)[:-1], _ladder(middle, last)[1:]
+        settled, last = (
+            min(max(unit, FINEST * first), middle) for unit in self._finest_units(x, target)
+        )
+        before, after = _ladder(first, middle)[:-1], _ladder(middle, settled)[1:]
         ends = [
             *np.linspace(0, APPROACH, len(before) + 1)[1:],
             *np.linspace(1 - REFINEMENT, 1, len(after) + 1)[:-1],
             math.inf,
         ]
+        length, finish = self.schedule.length, []
+        if last < settled:
+            length -= min(FINISH_EVALUATIONS, length // 10)
+            ends[-1] = 1
+            finish = [Stage(max(last, settled / LARGEST_RATIO), math.inf, FINISH_STEPS)]
+        units = [*before, middle, *after]
         return [
-            Stage(unit, float(end * self.schedule.length))
-            for unit, end in zip([*before, middle, *after], ends, strict=True)
-        ]
+            Stage(unit, float(end * length)) for unit, end in zip(units, ends, strict=True)
+        ] + finish
+
+    def _finest_units(self, x: Tensor, target: Target) -> tuple[float, float]:
+        """The least unit in which the particles settle, and the least for a few steps more."""
+        count, target_count = (len(distinct(z)) for z in (x, target.cloud.support().points))
+        affordable = max(RESOLVED_TIMES_POINTS / (count + target_count), LEAST_RESOLVED)
+        near = Neighbourhoods(target.cloud)
+        last = self.last * near.spacing(min(count, affordable))
+        return max(last, self.floor * near.cell_radius(count)), last
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
         stages, length = self.stages(x, target), self.schedule.length
         step, spent, reason = 0, 0, ""
         for index in range(len(stages)):
-            unit, until = stages[index]
+            unit, until, most_steps = stages[index]
             following = stages[min(index + 1, len(stages) - 1)].unit / unit
             scaled = _in_units(target, unit)
             states = iter(self.method(x / unit, scaled, seed))
@@ -131,12 +149,16 @@ class Annealed:
                         x, step = state.x * unit, step + 1
                     if state.step > 0 or index == 0:
                         yield State(step, x, state.objective, state.gradient_norm / unit, spent)
+                    if state.step >= most_steps:
+                        return "the schedule is complete"
             except StopIteration as stop:
                 reason = stop.value or ""
             if waited and until < spent < length:
                 # The later stages share what is left, in their old proportions.
                 shrink = (length - spent) / (length - until)
-                stages = [Stage(each, spent + (end - until) * shrink) for each, end in stages]
+                stages = [
+                    each._replace(until=spent + (each.until - until) * shrink) for each in stages
+                ]
         return reason
 
 

@@ -1,5 +1,6 @@
 """Birth-death jumps, which carry particles across gaps that no gradient spans."""
 
+import itertools
 import math
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -11,12 +12,14 @@ from torch import Tensor
 from kkl.clouds import Cloud
 from kkl.errors import require_positive
 from kkl.flows.optimisers import Iterate, Optimiser, ValueAndGradient
-from kkl.kernels import Gaussian
+from kkl.numerics.distances import squared_distances
 
 # The steps before a search. They double after each search that moves nothing.
 PATIENCE = 8
-# In particles. With one too many in one cluster and one too few in another, a jump gains 1. Far
-# smaller gains come from how particles lie among their neighbours, which is the gradient's job.
+# Particles that have settled around a wrong share lie lower than they do just after a good jump.
+TRIAL_STEPS = 8
+# A jump from a surplus of one particle to a lack of one gains this if it is about a width long.
+# Shorter moves are the gradient's job.
 LEAST_GAIN = 0.25
 # The most particles, and the most target points, that one search considers.
 CANDIDATES = 1024
@@ -27,12 +30,12 @@ _CHUNK = 128
 class Jumps:
     """Between steps, move particles from where there are too many to where there are too few.
 
-    A jump stands only if it lowers the objective, so any divergence can use them. Each search for
-    jumps counts as one evaluation, and so does each trial.
+    Jumps stand only if the objective is lower within a few steps, so any divergence can use them.
+    Those steps count whatever their outcome, and each search for jumps counts as one evaluation.
 
     Args:
-        width: the length over which particles are counted. Unless given, it is the divergence's
-            bandwidth, or the clouds' extent if that is less or there is no kernel.
+        width: the least length over which particles are counted. Unless given, it is the
+            divergence's bandwidth, or the clouds' extent if that is less or there is no kernel.
     """
 
     width: float | None = None
@@ -50,32 +53,36 @@ class Jumps:
         target: Cloud,
         seed: int,
     ) -> Generator[Iterate, None, str]:
-        """The optimiser's iterates, and one after each search. It starts afresh after a jump."""
-        rng = np.random.default_rng(seed)
-        iterates = optimiser(objective, x, length)
-        current = next(iterates)
-        yield current
-        patience, elsewhere = PATIENCE, 0  # the evaluations that `iterates` has not counted
+        """The optimiser's iterates. A search or a trial that moves nothing repeats the last."""
+        spent = 0
+
+        def counted(x: Tensor) -> tuple[float, Tensor]:
+            nonlocal spent
+            spent += 1
+            return objective(x)
+
+        rng, patience = np.random.default_rng(seed), PATIENCE
+        iterates = optimiser(counted, x, length)
+        yield (current := next(iterates))
         while True:
             reason = None
             try:
                 for _ in range(patience):
                     current = next(iterates)
-                    yield current._replace(evaluations=current.evaluations + elsewhere)
+                    yield current._replace(evaluations=spent)
             except StopIteration as stop:
                 reason = str(stop.value)
             movers, sites = search(current.x, target, self.width or length, rng)
-            patience, elsewhere = 2 * patience, elsewhere + 1
-            while len(movers):
-                trials = optimiser(objective, current.x.index_put((movers,), sites), length)
-                trial = next(trials)
-                if trial.value < current.value:
-                    elsewhere += current.evaluations
-                    iterates, current, patience, reason = trials, trial, PATIENCE, None
-                    break
-                elsewhere += trial.evaluations
-                movers, sites = movers[: len(movers) // 2], sites[: len(sites) // 2]
-            yield current._replace(evaluations=current.evaluations + elsewhere)
+            patience, spent = 2 * patience, spent + 1
+            yield current._replace(evaluations=spent)
+            if len(movers):
+                trials = optimiser(counted, current.x.index_put((movers,), sites), length)
+                for trial in itertools.islice(trials, TRIAL_STEPS):
+                    if trial.value < current.value:
+                        iterates, current, patience, reason = trials, trial, PATIENCE, None
+                    yield current._replace(evaluations=spent)
+                    if iterates is trials:
+                        break
             if reason is not None:
                 return reason
 
@@ -85,17 +92,17 @@ def search(
 ) -> tuple[Tensor, Tensor]:
     """The indices of the particles that should jump, and the target points to land on.
 
-    The surplus at a place is a Gaussian count of the particles, less that of the target's mass.
+    The surplus at a place is the potential of the particles, less that of the target's mass.
     Again and again, the particle with the largest surplus goes to the point with the smallest.
     """
-    n, kernel = len(x), Gaussian(1.0)
+    n = len(x)
     movers, sites = _candidates(x.new_ones(n), rng), _candidates(target.weights, rng)
     points = torch.cat([x, target.points]) / width
     counts = torch.cat([x.new_ones(n), -n * target.weights])
     places = points[torch.cat([movers, n + sites])]
     surplus = places.new_zeros(len(places))
     for some_points, their_counts in zip(points.split(_CHUNK), counts.split(_CHUNK), strict=True):
-        surplus.addmv_(kernel.gram(places, some_points), their_counts)
+        surplus.addmv_(_potential(places, some_points), their_counts)
 
     at_movers, at_sites = surplus.split([len(movers), len(sites)])
     # Particles that land on one point never part, so it takes no more than its weight is worth.
@@ -104,17 +111,25 @@ def search(
     births: list[int] = []
     while True:
         death = int(at_movers.argmax())
-        surplus -= kernel.gram(places[death, None], places)[0]
+        surplus -= _potential(places[death, None], places)[0]
         birth = int(at_sites.argmin())
         if not at_movers[death] - at_sites[birth] > LEAST_GAIN:
             return movers[deaths], target.points[sites[births]]
-        surplus += kernel.gram(places[len(movers) + birth, None], places)[0]
+        surplus += _potential(places[len(movers) + birth, None], places)[0]
         deaths.append(death)
         births.append(birth)
         at_movers[death] = -math.inf
         room[birth] -= 1
         if room[birth] < 1 / 2:
             at_sites[birth] = math.inf
+
+
+def _potential(x: Tensor, y: Tensor) -> Tensor:
+    """−log(1 + |x − y|²)/2: up to a constant, the sum of the Gaussian kernels of widths from 1 up.
+
+    One width alone would fill a small hole from another cluster, and so spoil both their shares.
+    """
+    return squared_distances(x, y).add_(1).log_().mul_(-0.5)
 
 
 def _candidates(weights: Tensor, rng: np.random.Generator) -> Tensor:

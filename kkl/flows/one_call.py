@@ -16,6 +16,7 @@ from kkl.divergence import Divergence
 from kkl.driver import Run
 from kkl.errors import InputError, NotApplicable, require_count
 from kkl.flows.annealing import Annealed
+from kkl.flows.jumps import Jumps
 from kkl.flows.method import Descent, Method, State, Target, schedule_of, stranding
 from kkl.flows.optimisers import LBFGS, Optimiser
 from kkl.kernel_kl.divergence import KKL
@@ -29,6 +30,7 @@ DEFAULT_STEPS = 500
 MAX_STEPS = 10**9
 # A snapshot is held as a tensor, in the stacked path and in the caller's dtype.
 _SNAPSHOT_COPIES, _SNAPSHOT_OVERHEAD_BYTES = 3, 1000
+_DEFAULT = Annealed(Descent(KKL(0.01, Gaussian(1.0)), jumps=Jumps()), last=1.5, floor=4.0)
 
 
 class Diverged(InputError):
@@ -71,7 +73,7 @@ def flow(
 ) -> Flow:
     """Move the particles x, (n, d), towards the points y, (m, d).
 
-    By default this is the annealed KKL flow, which takes its scales from the data.
+    By default this is the annealed KKL flow with jumps, which takes its scales from the data.
 
     Args:
         divergence: descend this instead. A differentiable torch function of (x, y) will do.
@@ -80,7 +82,7 @@ def flow(
         steps: the most steps: 500 unless given, or the length of a longer schedule.
         y_weights: the weights of the target's points.
         score: ∇ log q as a torch function, for the methods and divergences that need one.
-        seed: for the methods that draw noise.
+        seed: for the methods that draw at random.
         snapshots: keep this many states, log-spaced from the first to the last.
         callback: called with every state.
 
@@ -144,7 +146,7 @@ def _choose(
         return Descent(divergence, optimiser or LBFGS())
     if optimiser is not None:
         raise InputError(f"an optimiser needs a divergence to descend, got only {optimiser!r}")
-    return Annealed(Descent(KKL(alpha=0.01, kernel=Gaussian(1.0))))
+    return _DEFAULT
 
 
 def _fitted(method: Method, steps: int | None) -> tuple[Method, int]:

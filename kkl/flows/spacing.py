@@ -19,37 +19,39 @@ _OUTLIERS = 0.05
 
 
 class Neighbourhoods:
-    """The nearest 1/`count` of the target's mass, around each of its points."""
+    """The nearest 1/`count` of a target's mass around each of its points, for any `count`."""
 
-    def __init__(self, target: Cloud, count: float) -> None:
+    def __init__(self, target: Cloud) -> None:
         points, self.weights = _thinned(_merged(target.support()))
-        self.mass = 1 / min(count, len(points))
-        enough = int((self.weights.sort().values.cumsum(0) < self.mass).sum()) + 2
-        self.squares, self.neighbours = squared_distances(points, points).topk(
-            min(enough, len(points)), largest=False
-        )
+        self.squares = squared_distances(points, points)
 
-    def spacing(self) -> float:
+    def spacing(self, count: float) -> float:
         """The median distance between neighbours, which is infinite for a single point."""
         if len(self.weights) == 1:
             return math.inf
-        return self._quantile(self._radii(first=1), 0.5)
+        return self._quantile(self._radii(count, first=1), 0.5)
 
-    def cell_radius(self) -> float:
+    def cell_radius(self, count: float) -> float:
         """The radius of the mass that one particle stands for, where it costs the most W2.
 
         It is 0 if each target point can have a particle of its own.
         """
-        radii = self._radii(first=0)
+        if count >= len(self.weights):
+            return 0.0
+        radii = self._radii(count, first=0)
         radii = radii.clamp(max=self._quantile(radii, 1 - _OUTLIERS))
         costs = self.weights * radii.square()
         return float(costs @ radii / costs.sum()) if costs.any() else 0.0
 
-    def _radii(self, first: int) -> Tensor:
+    def _radii(self, count: float, first: int) -> Tensor:
         """The rms distance within each neighbourhood, from its `first` point on: 0 is its own."""
-        masses = self.weights[self.neighbours[:, first:]]
-        shares = (self.mass - (masses.cumsum(dim=1) - masses)).clamp(min=0).minimum(masses)
-        return ((shares * self.squares[:, first:]).sum(dim=1) / shares.sum(dim=1)).sqrt()
+        size = len(self.weights)
+        mass = 1 / min(count, size)
+        enough = int((self.weights.sort().values.cumsum(0) < mass).sum()) + 2
+        squares, neighbours = self.squares.topk(min(enough, size), largest=False)
+        masses = self.weights[neighbours[:, first:]]
+        shares = (mass - (masses.cumsum(dim=1) - masses)).clamp(min=0).minimum(masses)
+        return ((shares * squares[:, first:]).sum(dim=1) / shares.sum(dim=1)).sqrt()
 
     def _quantile(self, values: Tensor, level: float) -> float:
         values, order = values.sort()

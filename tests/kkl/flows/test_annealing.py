@@ -20,7 +20,7 @@ METHOD = kkl.Descent(MMD(kkl.Gaussian(1.0)))
 
 def test_the_schedule_falls_from_twice_the_extent_to_twice_the_spacing():
     x = GRID + 5000
-    units, ends = zip(*kkl.Annealed(METHOD).stages(x, kkl.Target(GRID)), strict=True)
+    units, ends, _ = zip(*kkl.Annealed(METHOD).stages(x, kkl.Target(GRID)), strict=True)
     assert units[0] == pytest.approx(2 * float((x - GRID.T).square().mean().sqrt()))
     assert units[-1] == pytest.approx(2.0)
     assert all(1 < high / low <= LARGEST_RATIO for high, low in itertools.pairwise(units))
@@ -31,14 +31,18 @@ def test_the_schedule_falls_from_twice_the_extent_to_twice_the_spacing():
 def test_the_last_unit_is_smooth_in_the_number_of_points():
     cloud = torch.tensor(np.random.default_rng(0).uniform(size=(900, 2)))
     stages = kkl.Annealed(METHOD).stages
-    units = [stages(cloud[:n], kkl.Target(cloud[:n]))[-1].unit for n in range(270, 900, 15)]
+    units = [stages(cloud[:n], kkl.Target(cloud[:n]))[-1].unit for n in range(270, 900, 9)]
     assert np.abs(np.diff(np.log(units))).max() < 0.1
 
 
-def test_the_floor_holds_the_last_unit_only_where_a_particle_stands_for_several_points():
-    stages = kkl.Annealed(METHOD, floor=10).stages
-    assert stages(GRID, kkl.Target(GRID))[-1].unit == pytest.approx(2)
-    assert stages(GRID[:20], kkl.Target(GRID))[-1].unit == pytest.approx(10 * math.sqrt(2), 0.05)
+def test_particles_that_stand_for_several_points_take_only_a_few_steps_below_the_floor():
+    method, target = kkl.Annealed(METHOD, 200, floor=5), kkl.Target(GRID)
+    assert method.stages(GRID, target) == kkl.Annealed(METHOD, 200).stages(GRID, target)
+    *_, settled, finish = method.stages(GRID[:20], target)
+    assert settled[:2] == pytest.approx((5 * math.sqrt(2), 190), 0.05)
+    assert (finish.unit < settled.unit, finish.most_steps) == (True, 5)
+    *_, last = run = Run(method, GRID[:20], target, evaluations=1000)
+    assert (run.reason, last.evaluations < 210) == ("the schedule is complete", True)
 
 
 def test_order_repeats_and_weightless_points_change_no_stage():

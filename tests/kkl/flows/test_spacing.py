@@ -10,8 +10,8 @@ from kkl.flows.spacing import Neighbourhoods
 
 
 def lengths(points, count, weights=None):
-    near = Neighbourhoods(as_cloud(points, weights), count)
-    return near.spacing(), near.cell_radius()
+    near = Neighbourhoods(as_cloud(points, weights))
+    return near.spacing(count), near.cell_radius(count)
 
 
 def test_with_a_particle_for_each_point_the_spacing_is_that_of_nearest_neighbours():
