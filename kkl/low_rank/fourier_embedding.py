@@ -66,9 +66,9 @@ def embed_in_box(box: FourierBox, x: Cloud, y: Cloud, y_transform: Tensor) -> li
     pairs = _Pairs(box)
     p, q = pairs.covariance(box.transform(*x, order=2)), pairs.covariance(y_transform)
     basis = range_basis(*pivoted_cholesky(p + q, _SMALLEST_PIVOT))
-    return [
-        _FourierEmbedding(
-            pairs, basis, cloud, symmetric_product(basis.T @ whole, basis.T).to(x.points.device)
-        )
-        for cloud, whole in ((x, p), (y, q))
-    ]
+
+    def embedded(cloud: Cloud, whole: Tensor) -> Embedding:
+        covariance = symmetric_product(basis.T @ whole, basis.T)
+        return _FourierEmbedding(pairs, basis, cloud, covariance.to(cloud.points.device))
+
+    return [embedded(x, p), embedded(y, q)]
