@@ -59,8 +59,8 @@ _FOURIER_CUTOFF = 7.5
 SMALLEST_GROUP = 64
 #: Up to this many points, the features cost less than testing for the closed form and using it.
 FEW_POINTS = 64
-#: Σ_p is decomposed within its own range if its rank is below this share of such a size.
-COMPRESSED_RANK_SHARE, SMALLEST_COMPRESSED_RANK = 0.65, 200
+#: Σ_p is decomposed within its own range if its rank is below this share of its size.
+COMPRESSED_RANK_SHARE = 0.8
 #: The features of this many points always fit, and finding the free memory would slow them.
 UNGUARDED_POINTS = 2800
 _MOST_BATCHED_POINTS = 256

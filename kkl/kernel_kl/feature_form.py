@@ -22,10 +22,8 @@ from kkl.numerics.linalg import (
     graded_spectrum,
     log_differences,
     pivoted_cholesky,
-    range_basis,
     row_products,
     spectrum,
-    spectrum_within,
     symmetric_product,
 )
 
@@ -119,13 +117,14 @@ class CovarianceForm(_Mixture):
 
 def own_spectrum(p: Tensor) -> Spectrum:
     """The spectrum of Σ_p, without most of the directions that only q reaches."""
-    basis = None
-    if len(p) >= choice.SMALLEST_COMPRESSED_RANK:
-        order, factor = pivoted_cholesky(p.clone(), _SMALLEST_PIVOT)
-        if factor.shape[1] <= choice.COMPRESSED_RANK_SHARE * len(p):
-            basis = range_basis(order, factor)
-    values, vectors = spectrum(p) if basis is None else spectrum_within(p, basis)
-    return Spectrum(values.clamp_(min=_NEGLIGIBLE), vectors)
+    order, factor = pivoted_cholesky(p.clone(), _SMALLEST_PIVOT)
+    if factor.shape[1] > choice.COMPRESSED_RANK_SHARE * p.shape[0]:
+        values, vectors = spectrum(p)
+        return Spectrum(values.clamp_(min=_NEGLIGIBLE), vectors)
+    # With Σ_p = L Lᵀ, each eigenvector w of the smaller Lᵀ L gives one of Σ_p, L w.
+    scaled = factor.index_select(0, order.argsort()) @ spectrum(row_products(factor.T)).vectors
+    values = scaled.square().sum(0).clamp_(min=_NEGLIGIBLE)
+    return Spectrum(values, scaled.mul_(values.rsqrt()))
 
 
 class ParticleForm(_Mixture):

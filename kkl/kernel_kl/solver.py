@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -16,7 +17,14 @@ from kkl.kernel_kl.cluster_sum import Group, find_groups, path_over_groups, sum_
 from kkl.kernel_kl.feature_form import CovarianceForm, by_features, own_spectrum
 from kkl.kernel_kl.rational_form import RationalForm, TargetSpectrum
 from kkl.kernels import Kernel
-from kkl.low_rank.embedding import Embedding, LandmarkEmbedding, embed, field_of, kept_embeddings
+from kkl.low_rank.embedding import (
+    Embedding,
+    Field,
+    LandmarkEmbedding,
+    embed,
+    field_of,
+    kept_embeddings,
+)
 from kkl.low_rank.features import ONE_ROUND_POINTS, landmarks_of_gram, own_gram
 from kkl.low_rank.fourier_embedding import embed_in_box
 from kkl.low_rank.limits import BYTES_PER_ENTRY, largest_whole, rank_limit
@@ -87,11 +95,9 @@ class Solver:
         points, gram = self._gram(p, q)
         if is_resolved(gram, p.weights, q.weights, alpha, self.tolerance):
             closed = ClosedForm(gram, p.weights, q.weights, alpha, self.tolerance)
-            return closed.evaluation(
-                wanted,
-                lambda rows, *rest: field_of(self.kernel, points[rows], points, gram[rows], *rest),
-            )
+            return closed.evaluation(wanted, partial(_field_of_rows, self.kernel, points, gram))
         source, target = self._from_gram(p, q, alpha, points, gram)
+        del gram  # Its memory serves the next steps, which saves them page faults.
         return by_features(source, target, alpha, alpha, wanted)
 
     def landmarks(self, p: Cloud, q: Cloud, alpha: float) -> list[LandmarkEmbedding]:
@@ -104,8 +110,7 @@ class Solver:
         smallest = min(alphas)
         pair = self._low_rank(p, q, smallest)
         if pair is None:
-            points, gram = self._gram(p, q)
-            pair = self._from_gram(p, q, smallest, points, gram)
+            pair = self._from_gram(p, q, smallest, *self._gram(p, q))
             rank = len(pair[0].basis.landmarks)
             if choice.rational_path_pays(len(p.points), len(q.points), rank, alphas):
                 target = TargetSpectrum.of(q, self.kernel)
@@ -153,3 +158,15 @@ class Solver:
     ) -> list[LandmarkEmbedding]:
         residual = choice.residual(self.kernel, alpha, self.tolerance)
         return kept_embeddings([p, q], *landmarks_of_gram(points, self.kernel, gram, residual))
+
+
+def _field_of_rows(
+    kernel: Kernel,
+    points: Tensor,
+    gram: Tensor,
+    rows: slice,
+    coefficients: Tensor,
+    gradient: bool,
+    value: bool,
+) -> Field:
+    return field_of(kernel, points[rows], points, gram[rows], coefficients, gradient, value)

@@ -14,7 +14,7 @@ from torch import Tensor
 from kkl.clouds import Cloud
 from kkl.low_rank.embedding import Embedding, Field
 from kkl.low_rank.fourier import FourierBox
-from kkl.numerics.linalg import pivoted_cholesky, range_basis, symmetric_product
+from kkl.numerics.linalg import pivoted_cholesky, symmetric_product
 
 # The transforms' errors begin just below this mass.
 _SMALLEST_PIVOT = 1e-17
@@ -65,7 +65,8 @@ def embed_in_box(box: FourierBox, x: Cloud, y: Cloud, y_transform: Tensor) -> li
     """Both clouds in one basis of the features that they reach, given y's transform of order 2."""
     pairs = _Pairs(box)
     p, q = pairs.covariance(box.transform(*x, order=2)), pairs.covariance(y_transform)
-    basis = range_basis(*pivoted_cholesky(p + q, _SMALLEST_PIVOT))
+    order, factor = pivoted_cholesky(p + q, _SMALLEST_PIVOT)
+    basis = torch.linalg.qr(factor).Q.index_select(0, order.argsort())
 
     def embedded(cloud: Cloud, whole: Tensor) -> Embedding:
         covariance = symmetric_product(basis.T @ whole, basis.T)

@@ -123,12 +123,6 @@ def solve_lower(factor: Tensor, columns: Tensor) -> Tensor:
     return columns
 
 
-def range_basis(order: Tensor, factor: Tensor) -> Tensor:
-    """Orthonormal columns that span one matrix, given its `pivoted_cholesky`."""
-    basis: Tensor = torch.linalg.qr(factor).Q.index_select(0, order.argsort())
-    return basis
-
-
 def spectrum(matrix: Tensor) -> Spectrum:
     """The eigenvalues, from the smallest up, and eigenvectors of a symmetric matrix."""
     size = matrix.shape[-1]

@@ -210,6 +210,24 @@ def test_a_cluster_with_next_to_no_mass(side, mass, alpha, ran):
     assert "clusters" in ran
 
 
+def test_groups_that_take_different_algorithms_join_in_one_derivative(ran, monkeypatch):
+    monkeypatch.setattr(choice, "unbound_rational_form_pays", lambda p, *_: len(p.points) == 10)
+    x, y = clouds(95, 190, 8)
+    for cloud, sizes in (x, [10, 40, 40, 5]), (y, [70, 60, 60]):
+        group = np.repeat(np.arange(len(sizes)), sizes)
+        cloud[group == 2, 1:] = 0
+        cloud[:, 0] += 100 * group
+
+    def in_weights():
+        a = torch.tensor(weights(x)[0], requires_grad=True)
+        return torch.autograd.grad(kkl.KKL(0.01, kkl.Gaussian(2.0))(x, y, a), a)[0]
+
+    by_groups = in_weights()
+    assert ran == {"clusters", "rational", "closed", "covariances"}
+    monkeypatch.setattr(choice, "cluster_distance", lambda *_: None)
+    torch.testing.assert_close(by_groups, in_weights(), rtol=0, atol=1e-9)
+
+
 def test_outliers_leave_the_rest_to_fourier_features(ran):
     x, y = clouds(10_000, 10_000)
     divergence = kkl.KKL(0.01, kkl.Gaussian(4.0))
