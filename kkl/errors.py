@@ -51,6 +51,8 @@ def require_between(name: str, value: float, low: float, high: float = math.inf)
         raise InputError(f"{name} must be a number in [{low:g}, {high:g}], got {value!r}")
 
 
-def require_count(name: str, value: int, least: int = 1) -> None:
+def require_count(name: str, value: int, least: int = 1, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")
+    if value > most:
+        raise InputError(f"{name} must be at most {most:,}, got {value:,}")

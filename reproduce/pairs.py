@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kkl.errors import InputError, require_count
+from kkl.errors import InputError
 from kkl.kernels import Kernel
 from kkl.laws import Law
 from kkl.reference_laws import Finite, Mixture
@@ -47,13 +47,6 @@ class Pair:
         nodes = finite_nodes(self.p, self.q)
         weights = np.where(nodes.p > nodes.q, thinning, 1) * nodes.q
         return replace(self, q=Finite(nodes.points, weights))
-
-
-def require_effort(name: str, value: int, least: int, most: int) -> None:
-    """`value` must be a whole number from `least` to `most`."""
-    require_count(name, value, least)
-    if value > most:
-        raise InputError(f"{name} must be at most {most:,}, got {value:,}")
 
 
 def require_fractions(name: str, values: Collection[float], one_allowed: bool = False) -> None:

@@ -1,5 +1,6 @@
 """Imports run one way, reproduce → baselines → kkl, and the wheel misses no package."""
 
+import re
 import subprocess
 import sys
 import tomllib
@@ -59,3 +60,29 @@ def test_every_package_is_listed_for_the_wheel():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     found = {module_name(file.parent) for file in source_files()}
     assert found == set(settings["tool"]["setuptools"]["packages"])
+
+
+def test_the_declared_dependencies_are_those_imported():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    lines = [*project["dependencies"], *project["optional-dependencies"]["benchmark"]]
+    declared = {re.split("[<>=]", line)[0].lower() for line in lines}
+    tops = {name.split(".")[0] for file in source_files() for name in imports(file)}
+    distributions = {"PIL": "pillow", "hydra": "hydra-core", "ot": "pot", "yaml": "pyyaml"}
+    imported = {
+        distributions.get(top, top).replace("_", "-")
+        for top in tops - sys.stdlib_module_names - {"kkl"}
+    }
+    # Hydra loads its launchers, and GeomLoss its back end.
+    loaded = {"hydra-joblib-launcher", "hydra-submitit-launcher", "pykeops"}
+    assert declared == imported | loaded
+
+
+def test_the_diagram_of_the_architecture_shows_every_folder():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    (diagram,) = re.findall(r"^```text\n(.*?)^```", page, re.M | re.S)
+    shown, parents = set(), []
+    for indent, name in re.findall(r"^( *)(\w+)/", diagram, re.M):
+        parents[len(indent) // 2 :] = [name]
+        shown.add("/".join(parents))
+    folders = {file.parent.relative_to(ROOT) for file in source_files()}
+    assert shown == {folder.as_posix() for folder in folders if folder.name != "report"}

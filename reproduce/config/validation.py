@@ -5,10 +5,10 @@ import json
 import re
 import typing
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails, to_jsonable_python
 
 from kkl.errors import InputError, unknown
 
@@ -23,7 +23,7 @@ def validate(schema: type[Schema], values: Mapping[str, Any]) -> Schema:
             raise unknown("key", key, fields)
     try:
         # Strict JSON rules: a list fills a tuple and 1 a float, but true or "1" is no number.
-        text = json.dumps(values, default=to_jsonable_python)
+        text = json.dumps(values, default=partial(TypeAdapter(Any).dump_python, mode="json"))
         return TypeAdapter(schema).validate_json(text, strict=True, extra="forbid")
     except ValidationError as error:
         problems = (_describe(problem, schema) for problem in error.errors())
@@ -36,7 +36,7 @@ def field_names(schema: type) -> list[str]:
     return [field.name for field in dataclasses.fields(schema) if field.init]
 
 
-def _describe(problem: ErrorDetails, schema: type) -> str:
+def _describe(problem: Mapping[str, Any], schema: type) -> str:
     # Among the keys, pydantic names the member of a union that it tried.
     keys = [
         str(key) for key in problem["loc"] if not re.match(r"(int|float|str|bool)$|.*\[", str(key))

@@ -52,9 +52,7 @@ class FlowSettings(TwoFileSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_count("steps", self.steps)
-        if self.steps > MAX_STEPS:
-            raise InputError(f"steps must be at most {MAX_STEPS:,}, got {self.steps:,}")
+        require_count("steps", self.steps, most=MAX_STEPS)
         if self.first.weights is not None:
             raise InputError(
                 "particles weigh the same, so only the target takes weights, got first.weights="

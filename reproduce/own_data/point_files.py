@@ -15,7 +15,6 @@ from kkl.reproduce.own_data.reading import arrays
 from kkl.reproduce.own_data.reading.coordinates import (
     choose_columns,
     find_columns,
-    fold,
     quoted,
     some,
 )
@@ -23,6 +22,7 @@ from kkl.reproduce.own_data.reading.layout import has_doubtful_mark
 from kkl.reproduce.own_data.reading.options import ReadOptions, Request, require_room
 from kkl.reproduce.own_data.reading.sheet import Column, Sheet
 from kkl.reproduce.own_data.reading.text import read_text
+from kkl.tables import column_order, fold
 
 # Up to here, float64 counts exactly.
 _MOST_ROWS = 2**53
@@ -111,25 +111,27 @@ def idle_options(path: Path) -> tuple[str, ...]:
 
 def match_columns(first: PointFile, second: PointFile) -> PointFile:
     """`second`, with its columns matched to those of `first`: by name if they can be."""
-    d, other = first.points.shape[1], second.points.shape[1]
-    ours, theirs = ([fold(name) for name in file.names or ()] for file in (first, second))
-    if ours and second.names and sorted(ours) == sorted(theirs):
-        if ours == theirs:
-            return second
-        order = [theirs.index(name) for name in ours]
-        names = tuple(second.names[k] for k in order)
-        notes = (*second.notes, "columns reordered to match by name")
-        return replace(second, points=second.points[:, order], names=names, notes=notes)
-    if d != other or set(ours) & set(theirs):
-        rule = "the same dimension" if d != other else "the same column names, or none in common"
-        raise InputError(
+
+    def mismatch(rule: str) -> InputError:
+        return InputError(
             f"the two files must have {rule}, got\n  {first.describe()}\n  {second.describe()}\n"
             "Choose columns with columns=[NAME,NAME], or drop some with first.ignore=[NAME] "
             "or second.ignore=[NAME]."
         )
-    if ours or theirs:
+
+    if first.points.shape[1] != second.points.shape[1]:
+        raise mismatch("the same dimension")
+    try:
+        order = column_order(first.names, second.names)
+    except InputError:
+        raise mismatch("the same column names, or none in common") from None
+    if first.names == second.names or (order and order == sorted(order)):
+        return second
+    if order is None or second.names is None:
         return replace(second, notes=(*second.notes, "columns matched by position"))
-    return second
+    names = tuple(second.names[k] for k in order)
+    notes = (*second.notes, "columns reordered to match by name")
+    return replace(second, points=second.points[:, order], names=names, notes=notes)
 
 
 def _read_sheet(request: Request) -> Sheet:

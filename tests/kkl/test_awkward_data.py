@@ -41,7 +41,7 @@ def test_padding_changes_no_path_and_no_flow():
 def test_tables_are_matched_by_name(divergence):
     x, y = pd.DataFrame(X, columns=[*"abc"]), pd.DataFrame(Y, columns=[*"abc"])[[*"cab"]]
     assert divergence(x, x[[*"bca"]]) == pytest.approx(0, abs=1e-9)
-    assert divergence(x, y) == divergence(X, Y)
+    assert divergence(x, y) == divergence(x, y.rename(columns=str.upper)) == divergence(X, Y)
     value, gradient = divergence.bind(y).value_and_gradient(x)
     assert value == pytest.approx(divergence(X, Y))
     np.testing.assert_allclose(gradient, divergence.wasserstein_gradient(X, Y), atol=1e-9)
@@ -53,9 +53,10 @@ def test_paths_and_flows_match_tables_too():
     np.testing.assert_allclose(kkl.flow(x, y, steps=3).x, kkl.flow(X, Y, steps=3).x)
 
 
-def test_a_table_without_names_goes_by_position_and_other_names_are_refused():
+def test_tables_that_share_no_name_go_by_position_and_other_names_are_refused():
     x = pd.DataFrame(X, columns=[*"abc"])
     assert MMD()(x, pd.DataFrame(Y)) == MMD()(x, Y) == MMD()(X, Y)
+    assert MMD()(x, pd.DataFrame(Y, columns=[*"uvw"])) == MMD()(X, Y)
     for names in ("abd", "aab"):
         with pytest.raises(kkl.InputError, match=r"same column names.*\['a', 'b', 'c'\]"):
             MMD().bind(pd.DataFrame(Y, columns=[*names]))(x)

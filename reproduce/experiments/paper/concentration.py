@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 import numpy as np
 import pandas as pd
 
-from kkl.errors import InputError, require_between, require_count, require_positive
+from kkl.errors import InputError, require_count, require_positive
 from kkl.kernel_kl.divergence import alpha_path
 from kkl.kernels import Gaussian
 from kkl.laws import Array, Law, Normal, random_covariance
@@ -46,10 +46,10 @@ class Concentration:
 
     def __post_init__(self) -> None:
         require_fractions("alphas", self.alphas)
-        require_between("seeds", self.seeds, 1, MOST_CELLS)
+        require_count("seeds", self.seeds, most=MOST_CELLS)
         require_count("the number of sizes", len(self.sizes))
         for size in self.sizes:
-            require_between("a size", size, 1, MOST_POINTS)
+            require_count("a size", size, most=MOST_POINTS)
         if self.bandwidth != "shrinking":
             require_positive("bandwidth", self.bandwidth)
         if self.dimensions and not all("dimension" in parameters(law) for law in (self.p, self.q)):

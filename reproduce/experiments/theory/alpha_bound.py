@@ -10,14 +10,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 
-from kkl.errors import NotApplicable, require_positive
+from kkl.errors import NotApplicable, require_count, require_positive
 from kkl.kernels import Gaussian
 from kkl.laws import Array
 from kkl.reference_laws import Finite
 from kkl.reproduce.cells import Cell, Output, Row, Spec
 from kkl.reproduce.experiments.theory.bound import Bound, PairIngredients, bound_spec
 from kkl.reproduce.experiments.theory.verdicts import VIOLATED, judge, without_bound
-from kkl.reproduce.pairs import Pair, require_effort, require_fractions
+from kkl.reproduce.pairs import Pair, require_fractions
 from kkl.reproduce.scoring.rates import fit_rate
 from kkl.reproduce.seeds import generator
 from kkl.theory.bounds import sharp_alpha_bound
@@ -56,9 +56,9 @@ class AlphaBound:
     def __post_init__(self) -> None:
         require_fractions("alphas", self.alphas)
         require_fractions("blends", self.blends, one_allowed=True)
-        require_effort("searches", self.searches, 0, MOST_SEARCHES)
-        require_effort("draws", self.draws, 1, MOST_EVALUATIONS)
-        require_effort("refinements", self.refinements, 1, MOST_EVALUATIONS)
+        require_count("searches", self.searches, 0, MOST_SEARCHES)
+        require_count("draws", self.draws, 1, MOST_EVALUATIONS)
+        require_count("refinements", self.refinements, 1, MOST_EVALUATIONS)
         require_positive("bound_factor", self.bound_factor)
 
     def cells(self) -> Iterator[Cell]:

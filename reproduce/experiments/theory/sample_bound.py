@@ -12,7 +12,7 @@ from kkl.reproduce.cells import Cell, Spec
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.experiments.theory.bound import bound_spec
 from kkl.reproduce.experiments.theory.sample_size import INGREDIENTS, check_size
-from kkl.reproduce.pairs import require_effort, require_fractions
+from kkl.reproduce.pairs import require_fractions
 from kkl.reproduce.scoring.rates import fit_rate
 
 # Both fit a 64-bit integer, so stored rows keep them exactly.
@@ -60,7 +60,7 @@ class SampleBound:
         for n, ratio in self._shapes:
             if not 1 <= _m(n, ratio) <= LARGEST_M:
                 raise InputError(f"m = m_over_n · n must be from 1 to 1e19, got {ratio:g} · {n:g}")
-        require_effort("runs", self.runs, 2, MOST_RUNS)
+        require_count("runs", self.runs, 2, MOST_RUNS)
         require_count("seed", self.seed, least=0)
         require_positive("bound_factor", self.bound_factor)
 

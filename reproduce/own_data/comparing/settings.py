@@ -39,11 +39,7 @@ class CompareSettings(TwoFileSettings):
         require_positive("regularisation", self.regularisation)
         if self.epsilon is not None:
             require_positive("epsilon", self.epsilon)
-        require_count("permutations", self.permutations, least=0)
-        if self.permutations > _MOST_PERMUTATIONS:
-            raise InputError(
-                f"permutations must be at most {_MOST_PERMUTATIONS:,}, got {self.permutations:,}"
-            )
+        require_count("permutations", self.permutations, 0, _MOST_PERMUTATIONS)
         require_count("test_points", self.test_points)
         if self.standardise and class_name(self.kernel) == "Periodic":
             raise InputError("a periodic kernel needs the period 1, which standardise=true changes")

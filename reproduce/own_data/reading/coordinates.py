@@ -1,7 +1,6 @@
 """Which columns of a sheet are coordinates. Every column that is left out gets a note."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +10,7 @@ from kkl.errors import unknown
 from kkl.reproduce.own_data.reading.layout import NUMBER_LIKE
 from kkl.reproduce.own_data.reading.options import ColumnKey, Request
 from kkl.reproduce.own_data.reading.sheet import Column, Sheet
+from kkl.tables import fold
 
 # What pandas and R call an index that had no name, then what people call one, or else a quantity.
 _NO_NAME = re.compile(r"|unnamed: \d+|level_\d+|\.\.\.1")
@@ -113,12 +113,6 @@ def _is_text(sheet: Sheet, column: Column) -> bool:
         return False
     cells = [str(cell) for cell in column.cells[~pd.isna(column.cells)][:1000]]
     return 2 * sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in cells) <= len(cells)
-
-
-def fold(name: str) -> str:
-    """A name without the differences of case, spacing and Unicode form that do not count."""
-    # An apostrophe is how a CSV file marks a name such as "=x" as text.
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("'")
 
 
 def quoted(key: str) -> str:
