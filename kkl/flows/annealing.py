@@ -125,7 +125,9 @@ class Annealed:
 
     def _finest_units(self, x: Tensor, target: Target) -> tuple[float, float]:
         """The least unit in which the particles settle, and the least for a few steps more."""
-        count, target_count = (len(distinct(z)) for z in (x, target.cloud.support().points))
+        # Particles that coincide move as one, unless jumps part them.
+        count = len(x if getattr(self.method, "jumps", None) else distinct(x))
+        target_count = len(distinct(target.cloud.support().points))
         affordable = max(RESOLVED_TIMES_POINTS / (count + target_count), LEAST_RESOLVED)
         near = Neighbourhoods(target.cloud)
         last = self.last * near.spacing(min(count, affordable))

@@ -33,6 +33,11 @@ def test_it_ends_near_the_best_possible(name):
     assert wasserstein(kkl.flow(x, y).x, y) < 1.15 * best_w2(y, 32)
 
 
+def test_particles_that_start_on_one_point_do_as_well():
+    y = stratified_reference(LAWS["a blurred ring"], 256, np.random.default_rng(0)).points
+    assert wasserstein(kkl.flow(np.zeros((32, 2)), y).x, y) < 1.15 * best_w2(y, 32)
+
+
 def test_three_more_points_than_300_make_no_difference():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(303, 1)), rng.uniform(size=(303, 1))
