@@ -12,7 +12,7 @@ from kkl.errors import InputError
 
 RECORD = ".kkl-files.json"
 
-#: By path, the SHA-256 of a file, or None where there was no file.
+#: By path, the SHA-256 of a file, or None where there was no file. A pattern has its listing's.
 Digests = dict[str, str | None]
 
 
@@ -92,6 +92,16 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
+def listing_digest(pattern: str) -> str:
+    """Of the names that match `FOLDER/*.SUFFIX`."""
+    names = sorted(file.name for file in Path(pattern).parent.glob(Path(pattern).name))
+    return hashlib.sha256(json.dumps(names).encode()).hexdigest()
+
+
+def is_listing(path: str) -> bool:
+    return Path(path).name.startswith("*")
+
+
 def file_digest(path: str) -> str | None:
     # Unlike Path.is_file, this answers False for text that is too long to be a path.
     if not os.path.isfile(path):  # noqa: PTH113
@@ -107,7 +117,10 @@ def _digest_of_version(path: Path, _changed_at: int, _size: int) -> str:
 
 
 def are_unchanged(digests: Digests) -> bool:
-    return all(file_digest(path) == digest for path, digest in digests.items())
+    return all(
+        (listing_digest if is_listing(path) else file_digest)(path) == digest
+        for path, digest in digests.items()
+    )
 
 
 def write_atomically(path: Path, content: bytes) -> None:

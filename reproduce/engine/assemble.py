@@ -13,6 +13,7 @@ from kkl.reproduce.engine.cache import Finished, to_json
 from kkl.reproduce.engine.plan import Point
 from kkl.reproduce.engine.portable import Shortener
 from kkl.reproduce.engine.provenance import software
+from kkl.reproduce.files import is_listing
 from kkl.reproduce.store import Results, with_texts
 
 
@@ -53,7 +54,10 @@ def assemble(
         "wall_seconds": round(sum(cell.wall_seconds for cell in done), 2),
         "hardware": list({to_json(cell.hardware): cell.hardware for cell in done}.values()),
         "input_files": {
-            digest: Path(path).name for files in read for path, digest in files.items() if digest
+            digest: Path(path).name
+            for files in read
+            for path, digest in files.items()
+            if digest and not is_listing(path)
         },
     }
     rows = with_texts(rows, shorten)

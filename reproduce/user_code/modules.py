@@ -154,6 +154,12 @@ def _listen_for_opens() -> None:
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and _sessions and not isinstance(arguments[0], int):
             _sessions[-1].opened.note(arguments[0], arguments[2])
+        elif (
+            event in ("os.listdir", "os.scandir")
+            and _sessions
+            and not isinstance(arguments[0], int)
+        ):
+            _sessions[-1].opened.note_listing(arguments[0] or ".")
 
     sys.addaudithook(hook)  # Python has no way to remove it, so it idles between commands.
 

@@ -6,11 +6,12 @@ import importlib.util
 import inspect
 import os
 import site
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import takewhile
 from pathlib import Path
 
 import kkl
-from kkl.reproduce.files import Digests, file_digest
+from kkl.reproduce.files import Digests, file_digest, listing_digest
 
 
 class OpenedFiles:
@@ -23,6 +24,7 @@ class OpenedFiles:
         self._read_by: dict[str, set[str]] = {}
         self._digests: Digests = {}
         self._written: set[str] = set()
+        self._listed: set[Path] = set()
 
     def watch(self, module: str, path: Path, source: bytes) -> None:
         """Follow `module`. If it is imported late, it must still have this source."""
@@ -35,22 +37,34 @@ class OpenedFiles:
 
     def note(self, file: str | bytes | os.PathLike[str], flags: int) -> None:
         """Record an `open` for each followed module that is on the stack."""
-        if not (readers := _calling_modules() & self._read_by.keys()):
+        if not (readers := self._read_by.keys() & _calling_modules()):
             return
         path = Path(os.fsdecode(file)).absolute()
         if path.parent.name == "__pycache__" and path.suffix == ".pyc":
             path = Path(importlib.util.source_from_cache(path))
         if any(map(path.is_relative_to, _places_without_data())):
             return
-        name = _name(path)
+        name, siblings = _name(path), _name(path.parent / f"*{path.suffix}")
         if flags & (os.O_WRONLY | os.O_APPEND | os.O_TRUNC | os.O_CREAT):
-            self._written.add(name)
+            self._written |= {name, siblings}
             return
+        self._record(readers, name, file_digest)
+        if path.parent in self._listed and path.suffix:
+            self._record(readers, siblings, listing_digest)
+
+    def note_listing(self, folder: str | bytes | os.PathLike[str]) -> None:
+        """A module that lists a folder and reads a file there may want every file of that kind."""
+        callers = takewhile(lambda name: name not in self._read_by, stack := _calling_modules())
+        # Python lists folders too, in search of modules and their metadata.
+        if self._read_by.keys() & stack and not any("importlib" in name for name in callers):
+            self._listed.add(Path(os.fsdecode(folder)).absolute())
+
+    def _record(self, readers: set[str], name: str, digest: Callable[[str], str | None]) -> None:
         for reader in readers:
             self._read_by[reader].add(name)
         if name not in self._digests:
             self._digests[name] = None  # Taking the digest opens the file too.
-            self._digests[name] = file_digest(name)
+            self._digests[name] = digest(name)
 
 
 def _name(path: Path) -> str:
@@ -58,11 +72,11 @@ def _name(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _calling_modules() -> set[str]:
-    """The modules on the stack, but not a script that called the command."""
-    names, frame = set(), inspect.currentframe()
+def _calling_modules() -> list[str]:
+    """The modules on the stack from the innermost, but not a script that called the command."""
+    names, frame = [], inspect.currentframe()
     while frame and (name := frame.f_globals.get("__name__", "")) != "kkl.reproduce.cli":
-        names.add(name)
+        names.append(name)
         frame = frame.f_back
     return names
 

@@ -116,6 +116,18 @@ def test_a_file_that_the_users_code_opens_counts(user, definition, use):
     assert values[2].tolist() == pytest.approx(3 * values[0])
 
 
+@pytest.mark.parametrize("files", ["Path('data').glob('*.txt')", "os.scandir('data')"])
+def test_a_new_file_in_a_folder_that_the_users_code_lists_counts(user, files):
+    edit_toy(user, "GAIN * method", f"sum(int(Path(f).read_text()) for f in {files}) * method")
+    values = []
+    for name in ("data/a.txt", "notes.txt", "data/b.txt"):
+        write(user.path, {name: "1"})
+        assert user.run() == 0
+        values.append(user.results().rows["value"])
+    assert len(user.journal()) == 8
+    assert values[2].tolist() == pytest.approx(2 * values[0])
+
+
 def test_a_module_edited_before_its_late_import_fails_the_cell(user, capsys):
     write(user.path, {"late.py": "GAIN = 1\n"})
     edit_toy(
