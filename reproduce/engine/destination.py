@@ -1,5 +1,6 @@
 """Where results go, and whether they may take the place of those that are there."""
 
+import itertools
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from kkl.reproduce.engine.plan import RUN_OPTIONS, Point
 from kkl.reproduce.terminal import say
 
 COMMITTED, SCRATCH = Path("results"), Path("outputs")
-# Under outputs/, the last results that a lesser run replaced.
+# Under outputs/, the results that lesser runs replaced.
 SET_ASIDE = ".replaced"
 
 
@@ -56,8 +57,7 @@ class Destination:
             )
             return False
         if loss:
-            aside = self.out / SET_ASIDE / results.name
-            shutil.rmtree(aside, ignore_errors=True)
+            aside = _unused(self.out / SET_ASIDE / results.name)
             shutil.copytree(folder, aside)
             say(f"{folder} held {loss}. They are now in {aside}.", error=True)
         store.save(results, self.out)
@@ -76,6 +76,12 @@ class Destination:
         if 2 * cells <= finished and finished:
             return f"the results of {finished:,} cells, and this run has {cells:,}"
         return ""
+
+
+def _unused(path: Path) -> Path:
+    """The first of NAME, NAME_2, … that does not exist."""
+    numbered = (path.with_name(f"{path.name}_{number}") for number in itertools.count(2))
+    return next(one for one in itertools.chain([path], numbered) if not one.exists())
 
 
 def _provenance(folder: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Results without the paths of the machine that made them, so that they can be shared."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePath
@@ -22,6 +23,8 @@ class Shortener:
         texts = {text for text in walk(list(data)) if isinstance(text, str)}
         paths = {text: PurePath(text) for text in texts if PurePath(text).is_absolute()}
         self._short = {text: _shortest(path, paths.values()) for text, path in paths.items()}
+        # Inside a sentence, nothing else tells where a folder with a space in its name ends.
+        self._short |= {f"{known}{os.sep}": "" for known in (Path.cwd(), Path.home()) if known.name}
 
     def __call__(self, data: Any) -> Any:
         """`data` with every text in it shortened."""

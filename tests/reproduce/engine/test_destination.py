@@ -35,10 +35,10 @@ def test_much_smaller_results_replace_others_only_when_asked(user, capsys, scale
 
 
 def test_in_outputs_the_larger_results_are_set_aside(user):
-    user.run("seeds=4")
-    assert user.run("seeds=1") == 0
+    assert [user.run(f"seeds={seeds}") for seeds in (4, 2, 1)] == [0, 0, 0]
     assert len(user.results().rows) == 2
     assert len(user.results("outputs/.replaced/toy").rows) == 8
+    assert len(user.results("outputs/.replaced/toy_2").rows) == 4
     assert len(store.load_rows("outputs")) == 2
 
 
@@ -68,3 +68,10 @@ def test_stored_results_hold_no_absolute_path(user, tmp_path):
     assert set(user.results().rows["data"]) == {"day 1/offset.txt", "day 2/offset.txt"}
     for file in (user.path / "outputs").rglob("*"):
         assert file.is_dir() or tmp_path.name.encode() not in file.read_bytes(), file
+
+
+def test_a_reason_names_no_folder_with_a_space_in_it(user):
+    with (user.path / "toy_experiment.py").open("a") as module:
+        module.write("\nfloat = lambda text: open(Path.cwd() / 'gone.txt')\n")
+    assert user.run("data=toy_experiment.py") == 1
+    assert user.results().rows["reason"].str.endswith(": 'gone.txt'").all()
