@@ -51,9 +51,10 @@ def require_readable(user_conf: Path) -> None:
             raise InputError(f"{path} must be YAML, saved as UTF-8: {reason}") from error
         if not isinstance(content, dict):
             raise InputError(f"{path} must hold keys and their values, got {content!r}")
-        includes[path] = [
-            _included(entry, path, user_conf) for entry in content.get("defaults") or []
-        ]
+        defaults = content.get("defaults") or []
+        if not (isinstance(defaults, list) and all(defaults)):
+            raise InputError(f"`defaults` in {path} must be a list of files, got {defaults!r}")
+        includes[path] = [_included(entry, path, user_conf) for entry in defaults]
     try:
         graphlib.TopologicalSorter(includes).prepare()
     except graphlib.CycleError as error:

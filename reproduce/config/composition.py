@@ -13,7 +13,7 @@ from hydra.errors import HydraException, MissingConfigException
 from hydra.experimental.callback import Callback
 from hydra.types import HydraContext
 from hydra.version import VersionBase
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from kkl.errors import InputError, unknown
@@ -23,11 +23,20 @@ from kkl.reproduce.config.catalogue import GROUPS, USER_CONF, options
 from kkl.reproduce.config.command import Command, quote
 
 
-def compose(name: str, command: Command, additions: Sequence[str] = ()) -> Config:
-    """conf/NAME.yaml with `additions` and then the command's overrides, as plain data."""
+def compose(
+    name: str, command: Command, additions: Sequence[str] = (), *, complete: bool = True
+) -> Config:
+    """conf/NAME.yaml with `additions` and then the command's overrides, as plain data.
+
+    A value that is left open as `???` is refused, or None if the config need not be `complete`.
+    """
     with _hydra(), _scales(), _as_input_errors(command.user_conf):
         config = _compose(name, command, additions)
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+        for key in _open_keys(OmegaConf.to_container(own)):
+            if complete:
+                raise InputError(f"{key} needs a value, got ???. Add {key}=VALUE to the command")
+            OmegaConf.update(own, key, None)
         return cast(Config, OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
 
 
@@ -106,7 +115,20 @@ def _compose(name: str, command: Command, additions: Sequence[str] = ()) -> Dict
         raise _unknown_key(key, _compose(name, others, additions)) from error
     for placement, option in config.hydra.runtime.choices.items():
         catalogue.require_unambiguous(placement.partition("@")[0], str(option), user_conf)
+    for one in command.only("scale", *GROUPS).overrides:
+        # Hydra has merged their files into one.
+        if isinstance(one.value, list) and not OmegaConf.is_list(config.get(one.key)):
+            raise InputError(f"{one.key} takes one name here, got {one.text}")
     return config
+
+
+def _open_keys(node: object, key: str = "") -> Iterator[str]:
+    """`OmegaConf.missing_keys` raises if another key refers to one of them."""
+    if node == MISSING:
+        yield key
+    elif isinstance(node, dict | list):
+        for name, child in node.items() if isinstance(node, dict) else enumerate(node):
+            yield from _open_keys(child, f"{key}.{name}".removeprefix("."))
 
 
 def _unknown_key(key: str, config: DictConfig) -> InputError:

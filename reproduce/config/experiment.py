@@ -1,13 +1,14 @@
 """An experiment's config: its file, the shorthands `method=` and `kernel=`, and what was typed."""
 
 import copy
+from collections.abc import Collection
 
 from kkl.errors import InputError, is_number, unknown
 from kkl.reproduce.cells import Config, Spec, specs_in, walk
 from kkl.reproduce.config.catalogue import COLLECTIONS, options, require_option
 from kkl.reproduce.config.command import Command, Override
 from kkl.reproduce.config.composition import compose, load_option
-from kkl.reproduce.config.origin import Origin
+from kkl.reproduce.config.origin import Origin, value_at
 
 
 def compose_experiment(name: str, command: Command) -> tuple[Config, Origin]:
@@ -19,7 +20,7 @@ def compose_experiment(name: str, command: Command) -> tuple[Config, Origin]:
     """
     require_option("experiment", name, command.user_conf)
     files, scale = [f"experiment@_global_={name}"], command.only("scale")
-    written = compose("config", scale, files)
+    written = compose("config", scale, files, complete=command == scale)
     groups = {
         group: key for group, key in COLLECTIONS.items() if isinstance(written.get(key), dict)
     }
@@ -31,12 +32,17 @@ def compose_experiment(name: str, command: Command) -> tuple[Config, Origin]:
         if label not in written[key]
     ]
     if len(files) > 1:
-        written = compose("config", scale, files)
+        written = compose("config", scale, files, complete=False)
 
     rest = command.without(*groups, *(["kernel"] if _kernel_holders(written) else []))
-    config = compose("config", rest, files) if rest != scale else dict(written)
+    config = compose("config", rest, files) if command != scale else dict(written)
     origin = Origin(written, command.keys, _catalogued(command))
     for group, key in groups.items():
+        if not isinstance(config.get(key), dict):
+            raise InputError(
+                f"{key} must hold names and their configs, got {config.get(key)!r}. "
+                f"To choose among them, write {group}=[a,b]"
+            )
         if command.only(group).overrides:
             config[key] = {
                 label: config[key][label] for label in chosen[key] if label in config[key]
@@ -47,9 +53,8 @@ def compose_experiment(name: str, command: Command) -> tuple[Config, Origin]:
         ]
         origin.require_names(key, origin.typed_under(key), whole, group)
     if "kernel" in command.keys - rest.keys:
-        config = _with_kernel(
-            config, load_option("kernel", command.get("kernel"), command.user_conf)
-        )
+        kernel = load_option("kernel", command.get("kernel"), command.user_conf)
+        config = _with_kernel(config, kernel, command.keys)
     return config, origin
 
 
@@ -76,17 +81,23 @@ def _catalogued(command: Command) -> dict[str, list[str]]:
     return {group: list(options(group, command.user_conf)) for group in COLLECTIONS}
 
 
-def _with_kernel(config: Config, kernel: Spec) -> Config:
+def _with_kernel(config: Config, kernel: Spec, typed: Collection[str]) -> Config:
+    """What the command has `typed` into one method's kernel goes into the new one."""
     config = copy.deepcopy(config)
+    places = [key.rpartition(".") for key in sorted(typed)]
     if not (holders := _kernel_holders(config)):
         raise InputError("kernel= needs a method that has a kernel, and none of these has one")
     for holder in holders:
-        bandwidth = (holder["kernel"] or {}).get("bandwidth")
+        old = holder["kernel"] or {}
+        bandwidth = old.get("bandwidth")
         holder["kernel"] = dict(kernel)
         if "bandwidth" in holder:
             holder["kernel"].pop("bandwidth", None)  # The holder sets it.
         elif is_number(bandwidth) and "bandwidth" in kernel:
             holder["kernel"]["bandwidth"] = bandwidth
+        for parent, _, name in places:
+            if value_at(config, parent) is holder["kernel"] and name in old:
+                holder["kernel"][name] = old[name]
     return config
 
 

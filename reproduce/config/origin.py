@@ -34,12 +34,7 @@ class Origin:
 
     def written_at(self, key: str, default: Any) -> Any:
         """The files' value of a dotted key."""
-        node: Any = self.written
-        for name in key.split("."):
-            if not isinstance(node, Mapping) or name not in node:
-                return default
-            node = node[name]
-        return node
+        return value_at(self.written, key, default)
 
     def require_names(
         self, key: str, names: Iterable[str], running: Collection[str], group: str
@@ -52,3 +47,12 @@ class Origin:
         for name in names:
             if name not in running and (name in self.typed_under(key) or name not in known):
                 raise unknown(f"{group} of this run in {key}:", name, running)
+
+
+def value_at(node: Any, key: str, default: Any = None) -> Any:
+    """The value of a dotted key in nested mappings."""
+    for name in key.split("."):
+        if not isinstance(node, Mapping) or name not in node:
+            return default
+        node = node[name]
+    return node

@@ -44,6 +44,8 @@ def configure(spec: Spec, setting: Mapping[str, Any], owner: str) -> Spec:
     """A copy of `spec`, the config of `owner`, with these values. A name that it lacks is refused.
 
     A `step_size` puts a fixed step in place of L-BFGS, and `memory` or `max_move` the reverse.
+    Beneath a key, one of the same name with another value is another parameter, and stays: the `n`
+    of a problem is not that of its binomial law.
 
     >>> configure({"kernel": {"bandwidth": 1}}, {"bandwidth": 2}, "mmd")
     {'kernel': {'bandwidth': 2}}
@@ -61,12 +63,18 @@ def configure(spec: Spec, setting: Mapping[str, Any], owner: str) -> Spec:
         options = {key: value for key, value in (present | values).items() if key in _LBFGS_KEYS}
         values["optimiser"] = {"_target_": "kkl.LBFGS", **options}
 
-    def updated(node: Any) -> Any:
-        if isinstance(node, Mapping):
-            return {key: values[key] if key in values else updated(node[key]) for key in node}
-        return [updated(child) for child in node] if isinstance(node, list | tuple) else node
+    def updated(node: Any, above: Setting) -> Any:
+        if isinstance(node, list | tuple):
+            return [updated(child, above) for child in node]
+        if not isinstance(node, Mapping):
+            return node
+        above = {**node, **above}
+        return {
+            key: values[key] if key in values and old == above[key] else updated(old, above)
+            for key, old in node.items()
+        }
 
-    result: Spec = updated(spec)
+    result: Spec = updated(spec, {})
     return result
 
 

@@ -64,6 +64,8 @@ def _execute(points: Sequence[Point], words: list[str], command: Command) -> int
         experiments.setdefault(point.name, []).append(point)
     destination = Destination.of(points)
     for own in experiments.values():
+        if len(reports := sorted({point.report for point in own})) > 1:
+            raise InputError(f"a sweep has one report, got {', '.join(reports)}")
         destination.require_room(own)
     launcher = Launcher.choose(command.where(lambda key: not _is_ours(key)), run_options.jobs)
     _check_devices(points, present=not (launcher.remote or run_options.dry_run))

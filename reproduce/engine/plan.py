@@ -69,6 +69,9 @@ class Point:
 
 def plan(name: str, command: Command) -> Point:
     config, origin = compose_experiment(name, command)
+    for key in (*RUN_OPTIONS, "scale", "device", "report"):
+        if key not in config:
+            raise InputError(f"every run needs the key {key}, so it cannot be removed")
     options = validate(RunOptions, {key: config.pop(key) for key in RUN_OPTIONS})
     report = config.pop("report")
     experiment = _experiment(name, config, origin)
@@ -97,6 +100,8 @@ def _experiment(name: str, config: Config, origin: Origin) -> Experiment:
         raise InputError(f"experiment/{name}.yaml must name its dataclass in `_target_`")
     schema = locate(config["_target_"])
     fields = field_names(schema)
+    if not hasattr(schema, "cells"):
+        raise InputError(f"an experiment must have a method `cells`, got {config['_target_']}")
     if "device" not in fields:
         # It runs on the CPU, and its stored config should not say otherwise.
         config.pop("device")

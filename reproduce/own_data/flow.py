@@ -75,6 +75,11 @@ class FlowSettings(TwoFileSettings):
 
 
 def main(source: Path, target: Path, command: Command) -> None:
+    if "kernel" in command.keys:  # Hydra would advise a +, which adds a key that nothing reads.
+        raise InputError(
+            "the kernel of `kkl flow` is its method's, got kernel=. Write, for example, "
+            "method=kkl method.divergence.kernel._target_=kkl.Laplace"
+        )
     settings = validate(FlowSettings, composition.compose("flow", command))
     method = settings.build_method(command.keys)
     x, y = settings.read(source, target, command.keys)

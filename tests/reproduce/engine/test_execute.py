@@ -195,6 +195,7 @@ def test_another_kernel_keeps_a_numeric_bandwidth(user):
         ("kernel=box", "gaussian"),
         ("experiment=tyo", "Did you mean 'toy'?"),
         ("scale=huge", "paper, quick"),
+        ("scale=[quick,paper]", "takes one name"),
         ("hydra/launcher=ray", "submitit_slurm"),
         ("device=cdua", "Did you mean 'cuda'?"),
         ("device=cuda:99", "needs that GPU"),
@@ -202,6 +203,9 @@ def test_another_kernel_keeps_a_numeric_bandwidth(user):
         ("alpha=0.1,0.2", "Add -m"),
         ("data=é.txt", "quote"),
         ("out=baselines.py", "baselines.py"),
+        ("methods=null", "write method=[a,b]"),
+        ("~scale", "needs the key scale"),
+        ("_target_=toy_experiment.Method", "must have a method `cells`"),
     ],
 )
 def test_bad_input_gets_one_line_before_any_cell_runs(user, capsys, override, expected):
@@ -209,6 +213,28 @@ def test_bad_input_gets_one_line_before_any_cell_runs(user, capsys, override, ex
     (message,) = capsys.readouterr().err.splitlines()
     assert expected in message
     assert user.journal() == []
+
+
+def test_a_sweep_has_one_report(user, capsys):
+    assert user.run("-m", "report=rows,flows") == 2
+    assert "one report" in capsys.readouterr().err
+
+
+def test_another_kernel_keeps_what_is_typed_into_one_methods(user):
+    assert user.run("kernel=periodic", "+methods.without.kernel.period=3") == 2
+    assert user.run("kernel=periodic", "methods.without.kernel._target_=kkl.Laplace") == 0
+    methods = user.results().config["methods"]
+    assert methods["without"]["kernel"] == {"_target_": "kkl.Laplace", "bandwidth": 3}
+    assert methods["with_alpha"]["kernel"]["_target_"] == "kkl.Periodic"
+
+
+def test_a_value_that_a_file_leaves_open_comes_from_the_command(user, capsys):
+    file = user.path / "conf/experiment/toy.yaml"
+    file.write_text(file.read_text().replace("alpha: 0.5", "alpha: ???"))
+    assert user.run() == 2
+    assert "Add alpha=VALUE" in capsys.readouterr().err
+    assert user.run("alpha=0.25", "method=with_alpha") == 0
+    assert set(user.results().rows["alpha"]) == {0.25}
 
 
 def test_a_bad_last_point_stops_the_sweep_before_its_first(user):
@@ -229,6 +255,8 @@ def test_a_file_with_one_of_our_names_is_not_ignored(user, capsys):
         b"kernel: {\n",
         "# méthode\na: 1\n".encode("latin-1"),
         b"defaults: [third]\n",
+        b"defaults: 3\n",
+        b"defaults: [{}]\n",
         b"- 1\n",
         b"1\n",
     ],

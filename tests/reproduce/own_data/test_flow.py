@@ -71,6 +71,8 @@ def test_an_input_is_never_overwritten(capsys):
         ("method.evaluations=900", "within the budget"),
         ("array=a", "no effect"),
         ("method=svgd", "score"),
+        ("method=[mmd,kkl]", "takes one name"),
+        ("kernel=laplace", "method.divergence.kernel._target_"),
         ("bandwidth=1", "method=kkl"),
         ("step_size=1", "no step_size"),
     ],
