@@ -20,6 +20,7 @@ from .experiments.speed.task import standard_normal as standard_normal
 from .experiments.theory.alpha_bound import AlphaBound as AlphaBound
 from .experiments.theory.kernel_limit import KernelLimit as KernelLimit
 from .experiments.theory.sample_bound import SampleBound as SampleBound
+from .own_data.problem import FromFiles as FromFiles
 from .store import Results as Results
 from .store import load as load
 from .store import load_rows as load_rows

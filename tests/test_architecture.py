@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 
 import pytest
 from source_tree import ROOT, imports, module_name, source_files
@@ -86,3 +87,10 @@ def test_the_diagram_of_the_architecture_shows_every_folder():
         shown.add("/".join(parents))
     folders = {file.parent.relative_to(ROOT) for file in source_files()}
     assert shown == {folder.as_posix() for folder in folders if folder.name != "report"}
+
+
+def test_no_two_public_classes_or_aliases_share_a_name():
+    definition = re.compile(r"^(?:class )?([A-Z][a-z]\w*)(?:[(:]| =)", re.M)
+    texts = (file.read_text(encoding="utf-8") for file in source_files())
+    names = Counter(name for text in texts for name in set(definition.findall(text)))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -29,7 +29,7 @@ ROUGH_TOLERANCE, TOLERANCE_PER_SURPLUS, SMALLEST_TOLERANCE = 1e-2, 1e-4, 1e-13
 RESOLUTION = 50
 
 
-class Group(NamedTuple):
+class ClosedGroup(NamedTuple):
     """Points of x and of y, by index, that exchange no mass with the others.
 
     `least_surplus` is the smallest share of their mass that must cross a wide gap among them.
@@ -63,7 +63,7 @@ class CloudTransport:
         self.potential = coupling.f
         return coupling, error
 
-    def _apart(self, cost: Tensor, x: Cloud, groups: list[Group]) -> tuple[Coupling, float]:
+    def _apart(self, cost: Tensor, x: Cloud, groups: list[ClosedGroup]) -> tuple[Coupling, float]:
         f, g, plan = (torch.zeros_like(like) for like in (self.y.weights, x.weights, cost))
         errors = []
         for of_x, of_y, least_surplus in groups:
@@ -98,7 +98,7 @@ class CloudTransport:
         return coupling, error
 
 
-def _separate(x: Cloud, y: Cloud, epsilon: float) -> list[Group]:
+def _separate(x: Cloud, y: Cloud, epsilon: float) -> list[ClosedGroup]:
     """The smallest groups that exchange no mass."""
     tree, n = spanning_tree(x, y), len(x.points)
     lengths, wide = tree.edges.norm(dim=1), WIDE_GAP * math.sqrt(epsilon)
@@ -106,7 +106,9 @@ def _separate(x: Cloud, y: Cloud, epsilon: float) -> list[Group]:
     groups = []
     for members in _closed_groups(tree, lengths, wide):
         of_x, of_y = members[members < n], members[members >= n] - n
-        groups.append(Group(of_x, of_y, float(crossing[members].min() / x.weights[of_x].sum())))
+        groups.append(
+            ClosedGroup(of_x, of_y, float(crossing[members].min() / x.weights[of_x].sum()))
+        )
     return groups
 
 

@@ -1,4 +1,4 @@
-# Showcase: KKL moves 100,000 particles to the three rings. Not part of `kkl reproduce`.
+# Showcase: KKL moves a million particles to the three rings. Not part of `kkl reproduce`.
 #
 # Exact W2 is out of reach at this size. The metric is the sliced W2, a lower bound on it.
 defaults:
@@ -9,7 +9,7 @@ defaults:
 methods:
   kkl:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}
-n: ${scaled:5000,100000}
+n: ${scaled:5000,1000000}
 seeds: 1
 budget: {steps: 100, checkpoints: [0, 10, 20, 40]}
 metrics: [sliced_w2_fitted]

@@ -20,6 +20,7 @@ from kkl.kernel_kl.bound_target import BoundTarget
 from kkl.kernel_kl.choice import DEFAULT_TOLERANCE, SMALLEST_ALPHA, is_batched
 from kkl.kernel_kl.solver import Solver
 from kkl.kernels import Gaussian, Kernel
+from kkl.refusals import is_transformed
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,10 @@ def alpha_path(
     if not isinstance(alphas, Iterable):
         raise InputError(f"alphas must be a sequence of numbers, got {alphas!r}")
     shared = KKL(kernel=Gaussian() if kernel is None else kernel, tolerance=tolerance)
+    if isinstance(alphas, Tensor) and is_transformed(alphas):
+        raise InputError(
+            "alpha_path has no derivatives, so under a transform alphas must be a list"
+        )
     listed = alphas.tolist() if isinstance(alphas, Tensor) else alphas
     checked = [float(replace(shared, alpha=alpha).alpha) for alpha in listed]
     arguments = as_arguments(x, y, x_weights, y_weights)
@@ -107,7 +112,6 @@ def alpha_path(
         lambda p, q: _path(shared.resolve_for(p, q), p, q, checked),
         arguments,
         "alpha_path has no derivatives. For those in the clouds, call KKL at each alpha.",
-        alphas if isinstance(alphas, Tensor) else None,
         shared.parameter_probe(arguments.x),
     )
     return like(values, x, y, x_weights, y_weights)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from kkl.laws import Array
-from kkl.theory.covariance_pair import ROUNDING, CovariancePair, Spectrum
+from kkl.theory.covariance_pair import ROUNDING, CovariancePair, FlooredSpectrum
 
 # NumPy's binomial draws grow too wide past 10¹⁸: their variance is 6% too large at 4 × 10¹⁸.
 # Counts add up, so a larger sample is drawn in parts.
@@ -67,11 +67,11 @@ def divergences(rule: CovariancePair, p: Array, q: Array, alphas: Sequence[float
     No term is negative, and Σ_p − Σ_α comes from the weights' difference, so nothing cancels.
     """
     sigma_p, change = rule.covariance(p), rule.covariance(p - q)
-    own = Spectrum.of(sigma_p)
+    own = FlooredSpectrum.of(sigma_p)
     turned = own.basis.mT @ change
     values = np.empty((len(p), len(alphas)))
     for column, alpha in enumerate(alphas):
-        mixed = Spectrum.of(sigma_p - (1 - alpha) * change)
+        mixed = FlooredSpectrum.of(sigma_p - (1 - alpha) * change)
         inverses = 1 / mixed.values[:, None, :]
         terms = np.square(turned @ mixed.basis) * inverses
         terms *= _curvature(own.values[:, :, None] * inverses)

@@ -33,18 +33,18 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class FlooredSpectrum:
     """A covariance, or a stack of them, with no eigenvalue left below what rounding resolves."""
 
     values: Array
     basis: Array
 
     @classmethod
-    def of(cls, covariance: Array) -> "Spectrum":
+    def of(cls, covariance: Array) -> "FlooredSpectrum":
         values, basis = np.linalg.eigh(covariance)
         return cls(np.maximum(values, ROUNDING * values[..., -1:]), basis)
 
-    def log_differences(self, other: "Spectrum") -> Array:
+    def log_differences(self, other: "FlooredSpectrum") -> Array:
         """(log e_j − log e′_k)/(e_j − e′_k), for our eigenvalues e and the other's e′."""
         return log_differences(*map(torch.from_numpy, (self.values, other.values))).numpy()
 
@@ -114,7 +114,7 @@ class CovariancePair:
         Between the two eigenbases, the difference of the logarithms is that of the matrices
         times divided differences. So its rounding error shrinks with α, as it does itself.
         """
-        mixed, target = Spectrum.of(self.mixed(alpha)), self._spectrum_q
+        mixed, target = FlooredSpectrum.of(self.mixed(alpha)), self._spectrum_q
         own, change = (mixed.basis.T @ each @ target.basis for each in (self.sigma_p, self._change))
         slope = float((own * change * mixed.log_differences(target)).sum())
         return Estimate(alpha * max(slope, 0.0), alpha * self._slope_error)
@@ -167,8 +167,8 @@ class CovariancePair:
         return float(self._missed @ (self.nodes.p / self._weights))
 
     @cached_property
-    def _spectrum_q(self) -> Spectrum:
-        return Spectrum.of(self.sigma_q)
+    def _spectrum_q(self) -> FlooredSpectrum:
+        return FlooredSpectrum.of(self.sigma_q)
 
     @cached_property
     def _change(self) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from kkl.errors import InputError, is_number, require_between
 from kkl.kernels import Kernel
 from kkl.laws import Array, Law
-from kkl.theory.covariance_pair import CovariancePair, Estimate, Spectrum
+from kkl.theory.covariance_pair import CovariancePair, Estimate, FlooredSpectrum
 from kkl.theory.population import refined
 from kkl.theory.quadrature import Domain, common_domain
 
@@ -82,7 +82,7 @@ def error_laws(
 
 def _variances(rule: CovariancePair, alpha: float) -> tuple[float, float]:
     """Var_p(F′) and Var_q(G′). docs/mathematics.md has the first variations."""
-    own, mixed = Spectrum.of(rule.sigma_p), Spectrum.of(rule.mixed(alpha))
+    own, mixed = FlooredSpectrum.of(rule.sigma_p), FlooredSpectrum.of(rule.mixed(alpha))
     along_own, along_mixed = rule.features @ own.basis, rule.features @ mixed.basis
     derivative = (mixed.basis.T @ rule.sigma_p @ mixed.basis) * mixed.log_differences(mixed)
     ratio = ((along_mixed @ derivative) * along_mixed).sum(axis=1)
@@ -99,7 +99,7 @@ def _variance(values: Array, weights: Array) -> float:
 
 def _null_bias(rule: CovariancePair) -> float:
     """½ Σ_jk D_jk Var_p(f_j f_k), the mean of KKL's second-order term at p = q."""
-    own = Spectrum.of(rule.sigma_p)
+    own = FlooredSpectrum.of(rule.sigma_p)
     squares = np.square(rule.features @ own.basis)
     moments = (squares.T * rule.nodes.p) @ squares
     # The means of f_j f_k are the eigenvalues on the diagonal, where D is their inverse.

@@ -20,7 +20,7 @@ from kkl.reproduce.own_data.reading.coordinates import (
 )
 from kkl.reproduce.own_data.reading.layout import has_doubtful_mark
 from kkl.reproduce.own_data.reading.options import ReadOptions, Request, require_room
-from kkl.reproduce.own_data.reading.sheet import Column, Sheet
+from kkl.reproduce.own_data.reading.sheet import Sheet, SheetColumn
 from kkl.reproduce.own_data.reading.text import read_text
 from kkl.tables import column_order, fold
 
@@ -145,7 +145,7 @@ def _read_sheet(request: Request) -> Sheet:
         raise request.refusal(f"cannot be read ({error.strerror or error})") from error
 
 
-def _finite(request: Request, sheet: Sheet, column: Column, most: float) -> Array:
+def _finite(request: Request, sheet: Sheet, column: SheetColumn, most: float) -> Array:
     faults = np.flatnonzero(~(np.abs(column.values) <= most))
     if len(faults) == 0:
         return column.values
@@ -166,7 +166,7 @@ def _finite(request: Request, sheet: Sheet, column: Column, most: float) -> Arra
     )
 
 
-def _weights(request: Request, sheet: Sheet, column: Column, counted: bool) -> Array:
+def _weights(request: Request, sheet: Sheet, column: SheetColumn, counted: bool) -> Array:
     weights = np.array(_finite(request, sheet, column, sys.float_info.max))
     rule = "a count must be a whole number from 0" if counted else "a weight must be 0 or more"
     faults = np.flatnonzero((weights < 0) | (counted & (weights != weights.round())))
@@ -182,7 +182,7 @@ def _weights(request: Request, sheet: Sheet, column: Column, counted: bool) -> A
     return weights
 
 
-def _names(columns: list[Column]) -> tuple[str, ...] | None:
+def _names(columns: list[SheetColumn]) -> tuple[str, ...] | None:
     names = tuple((column.name or "").removeprefix("#") for column in columns)
     is_numbered = names == tuple(map(str, range(len(names))))
     is_distinct = len(set(map(fold, names))) == len(names)

@@ -18,7 +18,7 @@ ZOOMS = 3
 NEGLIGIBLE_LOG_RATIO = -25
 
 
-class Grid(NamedTuple):
+class PosteriorGrid(NamedTuple):
     """The midpoint rule: each axis's edges, the cells' masses, and log ∫ prior · likelihood."""
 
     edges: Array
@@ -63,7 +63,7 @@ class LogisticPosterior(Law):
         return self._from_square(even_cube(n, 2, rng))
 
     @cached_property
-    def grid(self) -> Grid:
+    def grid(self) -> PosteriorGrid:
         reach = PRIOR_DEVIATIONS * self.prior_deviation
         low, high = np.full(2, -reach), np.full(2, reach)
         for _ in range(ZOOMS):
@@ -74,7 +74,7 @@ class LogisticPosterior(Law):
             low, high = held.min(axis=0) - 2 * widths, held.max(axis=0) + 2 * widths
         total = logsumexp(logs)
         masses = np.exp(logs - total).reshape(self.cells, self.cells)
-        return Grid(edges, masses, float(total + np.log(widths).sum()))
+        return PosteriorGrid(edges, masses, float(total + np.log(widths).sum()))
 
     @cached_property
     def _signed_design(self) -> Array:

@@ -31,10 +31,10 @@ class Masses(NamedTuple):
 
 
 #: A share of the whole mass, and the points of each cloud that carry it.
-Group = tuple[float, Masses, Masses]
+Subproblem = tuple[float, Masses, Masses]
 
 
-def separate(x: Masses, y: Masses) -> list[Group] | None:
+def separate(x: Masses, y: Masses) -> list[Subproblem] | None:
     """Independent transport problems that add up to this one, or None if it is all of a piece.
 
     Groups are independent if each holds the same share of both clouds, and the gaps between them

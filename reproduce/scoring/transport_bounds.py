@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kkl.laws import Array
-from kkl.reproduce.scoring.masses import ROUNDING, Group, Masses, separate
+from kkl.reproduce.scoring.masses import ROUNDING, Masses, Subproblem, separate
 from kkl.reproduce.scoring.optimal_transport import cost_on_a_line, least_cost, rescaled
 from kkl.reproduce.seeds import generator
 
@@ -47,7 +47,7 @@ def _cost_bounds(x: Masses, y: Masses, order: int, most: float) -> tuple[float, 
     return min(_projected(x, y, order) ** order, upper), upper
 
 
-def _blocks(mass: float, x: Masses, y: Masses, most_pairs: float) -> Iterator[Group]:
+def _blocks(mass: float, x: Masses, y: Masses, most_pairs: float) -> Iterator[Subproblem]:
     """Halves of halves of both clouds' mass, each time cut across the widest coordinate."""
     n, m = len(x.points), len(y.points)
     # A cut through a point leaves it in both halves, so two points may never become fewer.

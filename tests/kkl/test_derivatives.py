@@ -286,8 +286,10 @@ def test_a_function_without_a_signature_is_a_divergence():
 
 
 def test_a_compiled_loss_calls_the_divergence_as_it_is():
+    divergence = kkl.KKL()
+
     def loss(x):
-        return kkl.KKL()(x.repeat(2, 1), Y[0])
+        return divergence(x.repeat(2, 1), Y[0])
 
     assert_close(by_backward(torch.compile(loss, backend="eager"), X[0]), by_backward(loss, X[0]))
 

@@ -1,6 +1,7 @@
 """The generic flow experiment: problems × methods × parameters × seeds."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Protocol
@@ -16,6 +17,7 @@ from kkl.reproduce.config.parameters import (
     Setting,
     configure,
     parameter_columns,
+    parameters,
     settings_in,
     share_out,
 )
@@ -34,6 +36,7 @@ from kkl.reproduce.scoring.metrics import require_affordable, require_metrics
 PROBLEM_PARAMETERS = ("n", "m", "dimension")
 METHOD_PARAMETERS = ("alpha", "bandwidth", "step_size")
 _SMALL_DRAW = 100
+MOST_STORED_POINTS = 100_000
 
 Named = tuple[str, Spec]
 
@@ -96,6 +99,8 @@ class FlowExperiment:
             require_count("a seed", seed, least=0)
         require_count("snapshot_seeds", self.snapshot_seeds, least=0)
         require_between("frames", self.frames, 0, MOST_MARKS)
+        for step in self.snapshot_steps or ():
+            require_count("a snapshot's step", step, least=0)
         require_metrics(self.metrics)
         for key in ("budgets", "grids"):
             self.origin.require_names(key, getattr(self, key), self.methods, "method")
@@ -154,10 +159,12 @@ class FlowExperiment:
                 raise
 
     def _problems(self) -> Iterator[Named]:
-        for name, grid in share_out(self._grid(PROBLEM_PARAMETERS), self.problems).items():
-            typed = self.origin.typed_leaves(f"problems.{name}")
+        for name, grid in self._shared(PROBLEM_PARAMETERS, self.problems, "problem").items():
+            spec, typed = self.problems[name], self.origin.typed_under(f"problems.{name}")
             for setting in settings_in({key: grid[key] for key in grid if key not in typed}):
-                yield name, configure(self.problems[name], setting, name)
+                # A law may have an n or m of its own, which is no size of the problem.
+                sizes = {key: setting.pop(key) for key in ("n", "m") if key in setting}
+                yield name, configure(spec, setting, name) | sizes
 
     def _runs(self, problem: Named) -> Iterator[tuple[Named, Budget, Row]]:
         chosen = {name: self.chosen_setting(problem[0], name) for name in self.methods}
@@ -165,7 +172,7 @@ class FlowExperiment:
         specs = {
             name: configure(spec, chosen[name][1], name) for name, spec in self.methods.items()
         }
-        for name, shared in share_out(self._grid(METHOD_PARAMETERS), specs).items():
+        for name, shared in self._shared(METHOD_PARAMETERS, specs, "method").items():
             budget, (key, setting) = self.budgets.get(name, self.budget), chosen[name]
             grid = self.grids.get(name, {})
             settings = MethodSettings(
@@ -174,9 +181,15 @@ class FlowExperiment:
             for variant in settings.variants(budget.length):
                 yield (name, variant.spec), budget, self.variant_labels(problem, name, variant)
 
-    def _grid(self, names: Sequence[str]) -> Grid:
-        chosen = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-        return {name: v if isinstance(v, tuple) else (v,) for name, v in chosen.items()}
+    def _shared(self, keys: Sequence[str], specs: dict[str, Spec], group: str) -> dict[str, Grid]:
+        """By problem or method, the values of those of `keys` that are its parameters."""
+        given = {key: value for key in keys if (value := getattr(self, key)) is not None}
+        if group in self.origin.typed:
+            # A file's value may be for one that the command has left out.
+            known = {key for spec in specs.values() for key in parameters(spec)} | self.origin.typed
+            given = {key: value for key, value in given.items() if key in known}
+        grid = {key: list(v) if isinstance(v, tuple) else [v] for key, v in given.items()}
+        return dict(share_out(grid, specs))
 
 
 def flow_cell(
@@ -185,8 +198,8 @@ def flow_cell(
     """One run, labelled with its problem's sizes and its method's parameters."""
     arguments = {"problem": problem[1], "method": method[1], "seed": seed, "budget": asdict(budget)}
     shared = _labels(problem, method[0], seed)
-    parameters = parameter_columns(method[1], taken={*shared, *labels, *MEASURED, "cell"})
-    return Cell(compute_flow, arguments | options, shared | parameters | labels)
+    columns = parameter_columns(method[1], taken={*shared, *labels, *MEASURED, "cell"})
+    return Cell(compute_flow, arguments | options, shared | columns | labels)
 
 
 def compute_flow(
@@ -202,10 +215,18 @@ def compute_flow(
     instance = problem.draw(seed)
     kept = frames or int(addition is not None)
     output = run_flow(method, instance, seed, Budget(**budget), metrics, kept, device)
-    if addition is None:
-        return output
-    particles = output.arrays["particles"][-1] if output.rows[-1]["status"] == "finished" else None
-    return addition(output if frames else Output(output.rows), instance, particles)
+    if addition is not None:
+        is_finished = output.rows[-1]["status"] == "finished"
+        particles = output.arrays["particles"][-1] if is_finished else None
+        output = addition(output if frames else Output(output.rows), instance, particles)
+    return Output(output.rows, {name: _thinned(array) for name, array in output.arrays.items()})
+
+
+def _thinned(array: Array) -> Array:
+    """A large cloud, or a stack of them, by every k-th point. A picture shows no more."""
+    if array.ndim < 2:
+        return array
+    return array[..., :: math.ceil(array.shape[-2] / MOST_STORED_POINTS), :]
 
 
 def compute_floor(

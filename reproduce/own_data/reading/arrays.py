@@ -17,10 +17,10 @@ from numpy.typing import NDArray
 
 from kkl.errors import InputError, unknown
 from kkl.reproduce.own_data.reading.options import Request, require_room
-from kkl.reproduce.own_data.reading.sheet import Column, Sheet
+from kkl.reproduce.own_data.reading.sheet import Sheet, SheetColumn
 
 Arrays = dict[str, NDArray[Any]]
-Named = list[tuple[str | None, NDArray[Any]]]
+NamedCells = list[tuple[str | None, NDArray[Any]]]
 
 
 def _numpy(path: Path) -> Arrays:
@@ -90,7 +90,7 @@ def read_arrays(request: Request) -> Sheet:
             f"expected at least one point in the shape (n, d), got {array.shape}; "
             "reshape(n, -1) flattens images"
         )
-    named: Named
+    named: NamedCells
     if array.dtype.names:
         named = [(field, array[field]) for field in array.dtype.names]
     else:
@@ -113,7 +113,7 @@ def read_parquet(request: Request) -> Sheet:
         # An index with a name is a column that pandas has set aside, and is judged as any other.
         if any(frame.index.names):
             frame = frame.reset_index()
-        named: Named = []
+        named: NamedCells = []
         for name, series in frame.items():
             if len(series) and isinstance(series.iloc[0], np.ndarray):
                 entries = np.stack(series.to_list()).T
@@ -135,14 +135,14 @@ def _choose_array(request: Request, arrays: Arrays, others: list[str]) -> str:
     return others[0] if asked is None else asked
 
 
-def _sheet(request: Request, named: Named, notes: list[str]) -> Sheet:
+def _sheet(request: Request, named: NamedCells, notes: list[str]) -> Sheet:
     length = len(named[0][1])
     for name, cells in named:
         if cells.shape != (length,):
             raise request.refusal(f"{name!r} must have the shape ({length},), got {cells.shape}")
         if cells.dtype.kind == "c":
             raise request.refusal(f"coordinates must be real numbers, got {cells.dtype}")
-    return Sheet([Column.of(position, *pair) for position, pair in enumerate(named)], notes)
+    return Sheet([SheetColumn.of(position, *pair) for position, pair in enumerate(named)], notes)
 
 
 def _unpacked_bytes(path: Path) -> int:

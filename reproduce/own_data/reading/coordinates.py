@@ -9,7 +9,7 @@ import pandas as pd
 from kkl.errors import unknown
 from kkl.reproduce.own_data.reading.layout import NUMBER_LIKE
 from kkl.reproduce.own_data.reading.options import ColumnKey, Request
-from kkl.reproduce.own_data.reading.sheet import Column, Sheet
+from kkl.reproduce.own_data.reading.sheet import Sheet, SheetColumn
 from kkl.tables import fold
 
 # What pandas and R call an index that had no name, then what people call one, or else a quantity.
@@ -21,10 +21,10 @@ _WEIGHT_NAMES = ("weight", "weights")
 _SUMMARY = re.compile(r"(.* )?(total|sum|mean|average)s?:?", re.I)
 
 
-def find_columns(request: Request, sheet: Sheet, option: str) -> list[Column]:
+def find_columns(request: Request, sheet: Sheet, option: str) -> list[SheetColumn]:
     """The columns that an option names."""
     keys: tuple[ColumnKey, ...] | ColumnKey | None = getattr(request.options, option)
-    found: list[Column] = []
+    found: list[SheetColumn] = []
     for key in () if keys is None else keys if isinstance(keys, tuple) else (keys,):
         matches = [column for column in sheet.columns if column.name == str(key)]
         matches = matches or [c for c in sheet.columns if c.name and fold(c.name) == fold(str(key))]
@@ -43,8 +43,8 @@ def find_columns(request: Request, sheet: Sheet, option: str) -> list[Column]:
 
 
 def choose_columns(
-    request: Request, sheet: Sheet, columns: list[Column], notes: list[str]
-) -> list[Column]:
+    request: Request, sheet: Sheet, columns: list[SheetColumn], notes: list[str]
+) -> list[SheetColumn]:
     """The columns of numbers, less an index and a sampler's diagnostics. Adds to `notes`."""
     texts = [column for column in columns if _is_text(sheet, column)]
     for column in texts:
@@ -72,7 +72,7 @@ def choose_columns(
     return [column for column in chosen if _is_coordinate(request, sheet, column, notes)]
 
 
-def _is_coordinate(request: Request, sheet: Sheet, column: Column, notes: list[str]) -> bool:
+def _is_coordinate(request: Request, sheet: Sheet, column: SheetColumn, notes: list[str]) -> bool:
     """A name alone makes no index: its values must tell the rows apart as an index does."""
     values, name, is_first = column.values, fold(column.name or ""), column.position == 0
     if column.name is None and not (is_first and sheet.lines is not None):
@@ -106,7 +106,7 @@ def _is_coordinate(request: Request, sheet: Sheet, column: Column, notes: list[s
     return True
 
 
-def _is_text(sheet: Sheet, column: Column) -> bool:
+def _is_text(sheet: Sheet, column: SheetColumn) -> bool:
     """Whether it holds labels or nothing, rather than numbers that are damaged or have units."""
     is_binary_number = sheet.lines is None and column.cells.dtype.kind == "f"
     if is_binary_number or not np.isnan(column.values).all():

@@ -11,14 +11,14 @@ from kkl.laws import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class SheetColumn:
     position: int
     name: str | None  # None where the file names no column, and "" where it omits this name.
     cells: NDArray[Any]  # As in the file.
     values: Array  # NaN where a cell is not a number.
 
     @classmethod
-    def of(cls, position: int, name: str | None, cells: NDArray[Any]) -> "Column":
+    def of(cls, position: int, name: str | None, cells: NDArray[Any]) -> "SheetColumn":
         """True and False count as 1 and 0, and text as the number that it spells."""
         if cells.dtype.kind in "biuf":
             return cls(position, name, cells, cells.astype(np.float64, copy=False))
@@ -36,7 +36,7 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    columns: list[Column]
+    columns: list[SheetColumn]
     notes: list[str]  # All that was left out or assumed.
     lines: NDArray[np.intp] | None = None  # Each row's line in a text file.
 

@@ -16,7 +16,7 @@ from kkl.errors import InputError
 from kkl.reproduce.own_data.reading.layout import GROUPED, Layout, find_layout, split
 from kkl.reproduce.own_data.reading.lines import PointLines, open_file, read_head
 from kkl.reproduce.own_data.reading.options import Request
-from kkl.reproduce.own_data.reading.sheet import Column, Sheet
+from kkl.reproduce.own_data.reading.sheet import Sheet, SheetColumn
 
 
 def read_text(request: Request) -> Sheet:
@@ -100,9 +100,9 @@ def _first_lines(
 
 def _column(
     request: Request, layout: Layout, position: int, name: str | None, cells: NDArray[Any]
-) -> Column:
+) -> SheetColumn:
     if cells.dtype.kind != "O":
-        return Column.of(position, name, cells)
+        return SheetColumn.of(position, name, cells)
     grouped, (mark, other) = GROUPED[layout.decimal], ".," if layout.decimal == "point" else ",."
 
     def plain(cell: object) -> object:
@@ -115,7 +115,7 @@ def _column(
         return cell.replace(other, "").replace(mark, ".") if is_grouped else None
 
     spelt = np.array([plain(cell) for cell in cells], dtype=object)
-    return replace(Column.of(position, name, spelt), cells=cells)
+    return replace(SheetColumn.of(position, name, spelt), cells=cells)
 
 
 def _broken_row(request: Request, layout: Layout) -> InputError:

@@ -61,6 +61,8 @@ def draw_particles(flows: Flows, case: Case, page: Page, suffix: str = "") -> No
         return
     scene, seed = found
     caption = _sentence(f"{case.title}, seed {seed}: particles in colour and the target in grey.")
+    if (kept := scene.trajectories[0].particles.shape[1]) < case.settings.get("n", 0):
+        caption += f" It shows {kept:,} of the {case.settings['n']:,.0f} particles."
     if len(scene.trajectories) <= _MOST_SNAPSHOT_ROWS:
         figure = snapshot_figure(scene, flows.results.config.get("snapshot_steps") or None)
     else:

@@ -5,6 +5,7 @@ from kkl.errors import InputError
 from kkl.reproduce.config.parameters import parameter_columns
 from kkl.reproduce.engine.plan import load_experiment
 from kkl.reproduce.engine.worker import compute
+from kkl.reproduce.experiments.flows import experiment
 
 
 def cells(*overrides, name="three_rings"):
@@ -122,6 +123,21 @@ def test_what_the_command_sets_goes_before_the_files_grids_and_settings(name, ov
 def test_a_problems_own_size_goes_before_the_shared_one():
     (labels,) = labels_of("energy", "problems.three_rings.n=33", name="annealing")
     assert labels["n"] == 33
+
+
+def test_a_files_value_may_be_for_a_method_that_the_command_leaves_out():
+    assert labels_of("mmd", "method=mmd", name="mixture_alphas")
+
+
+def test_a_size_is_the_problems_and_not_its_laws():
+    own = "+problems.three_rings.source.n=240"
+    assert {cell.arguments["problem"]["source"]["n"] for cell in cells(own, "n=30")} == {240}
+
+
+def test_a_large_cloud_is_stored_by_some_of_its_points(monkeypatch):
+    monkeypatch.setattr(experiment, "MOST_STORED_POINTS", 10)
+    arrays = compute(cells("n=30", "budget.evaluations=2", "method=mmd")[0]).arrays
+    assert arrays["particles"].shape[1:] == arrays["target"].shape == (10, 2)
 
 
 def test_rows_name_the_values_that_an_override_replaced():
