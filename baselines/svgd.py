@@ -10,10 +10,11 @@ from torch import Tensor
 
 from kkl.baselines.solvers.kernel_blocks import kernel_block
 from kkl.baselines.solvers.pair_sums import Charges, tiles
-from kkl.errors import InputError, NotApplicable, require_count, require_positive
+from kkl.errors import InputError, require_count, require_positive
 from kkl.flows.method import Schedule, State, Target, rms_norm
 from kkl.kernels import Kernel, Periodic, RadialKernel
 from kkl.numerics.median import median_distance
+from kkl.scores import no_score, score_at
 
 # A tempered mode is wider by the root of the score's factor, which must be tiny for a good while.
 TEMPERING_POWER = 4
@@ -61,15 +62,10 @@ class SVGD:
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Iterator[State]:
         if target.score is None:
-            raise NotApplicable("SVGD needs the target's score, and this target has only points")
+            raise no_score("SVGD")
         normaliser = _Normaliser()
         for step in itertools.count():
-            scores = torch.as_tensor(target.score(x)).detach().to(x)
-            if scores.shape != x.shape:
-                raise InputError(
-                    f"score must return the shape of its points, {tuple(x.shape)}, "
-                    f"got {tuple(scores.shape)}"
-                )
+            scores = score_at(target.score, x)
             if step < self.tempering_steps:
                 scores = scores * ((step + 1) / self.tempering_steps) ** TEMPERING_POWER
             velocity = stein_velocity(self._kernel_for(x), x, scores)

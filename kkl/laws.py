@@ -173,13 +173,12 @@ class Ring(Law):
             return super().log_density_and_score(x)
         variance = self.blur**2
         offsets = x - x.new_tensor(self.centre)
-        distance = offsets.norm(dim=1)
+        distance = offsets.norm(dim=1).clamp_min(1e-150)  # so that the centre gets the limit
         argument = distance * self.radius / variance
         # The scaled Bessel functions Iₖ(t) e⁻ᵗ stay finite where Iₖ overflows.
         bessel = torch.special.i0e(argument)
         log_density = bessel.log() - (distance - self.radius).square() / (2 * variance)
-        pull = self.radius * torch.special.i1e(argument) / bessel
-        pull = pull / distance.clamp_min(torch.finfo(x.dtype).tiny)
+        pull = self.radius * torch.special.i1e(argument) / bessel / distance
         score = offsets * ((pull - 1) / variance)[:, None]
         return log_density - math.log(2 * math.pi * variance), score
 

@@ -82,3 +82,9 @@ def test_an_unblurred_ring_has_no_density():
 def test_bad_parameters_are_refused(build, message):
     with pytest.raises(InputError, match=message):
         build()
+
+
+def test_a_rings_score_has_its_limit_as_its_slope_at_the_centre():
+    score = Rings([[0, 0]], radius=0.3, blur=0.1).score
+    slope = torch.autograd.functional.jacobian(score, torch.zeros(1, 2, dtype=torch.float64))
+    np.testing.assert_allclose(slope[0, :, 0], 350 * np.eye(2))  # (R²/2s² − 1)/s²
