@@ -1,8 +1,10 @@
 # What flow experiments share. FlowExperiment's docstring explains each key.
 _target_: kkl.reproduce.FlowExperiment
 budget: {steps: null, evaluations: null, checkpoints: 10}
-metrics: [w2, w2_fitted]
+metrics: [w2, w2_fitted, mixture_w2]
 true_sample: true
+best_possible: ${true_sample}
+collapsed: ${best_possible}
 snapshot_seeds: 1
 frames: 24
 snapshot_steps: null
@@ -19,3 +21,4 @@ step_size: null
 budgets: {}
 grids: {}
 settings: {}
+names: {}

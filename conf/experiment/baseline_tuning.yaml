@@ -1,17 +1,14 @@
-# The grids from which three_rings and mixture take their baselines' settings, on seeds of their own.
+# The part of `tuning` from which three_rings and mixture take their settings.
 defaults:
-  - /flow_experiment
   - /problem@problems.three_rings: three_rings
   - /problem@problems.mixture: mixture
+  - /method@methods.kkl: kkl
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
+  - /leaderboard/search
   - _self_
-grids:
-  mmd:
-    bandwidth: [0.1, 0.15, 0.2, 0.3, 0.5, 1.0, 1.5, 2.0]
-  svgd:
-    bandwidth: [median, 0.07, 0.1, 0.15, 0.3]
-    step_size: [0.025, 0.05, 0.1, 0.2, 0.4]
-seeds: [100, 101, 102]
-budget: {evaluations: 500, checkpoints: 0}
-true_sample: false
+_target_: kkl.reproduce.Tuning
+problems:
+  three_rings: {n: '${scaled:30,240}'}
+  mixture: {n: '${scaled:16,64}'}
+budget: {steps: null, evaluations: '${scaled:40,500}'}

@@ -26,3 +26,4 @@ budget: {evaluations: 150, checkpoints: 8}
 budgets:
   svgd: {evaluations: 1000, checkpoints: 8} # its steps are far cheaper
 metrics: [w2, mode_weight_error]
+best_possible: false

@@ -6,7 +6,7 @@
 defaults:
   - /flow_experiment
   - /problem@problems.three_rings: three_rings
-  - /problem@problems.mixture: mixture
+  - /problem@problems.mixture: sampled_mixture
   - /method@methods.kkl: kkl
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
@@ -30,3 +30,5 @@ budget: {evaluations: '${scaled:40,300}', checkpoints: 0}
 budgets:
   mmd: {evaluations: '${scaled:40,500}', checkpoints: 0}
   svgd: {evaluations: '${scaled:40,500}', checkpoints: 0}
+metrics: [w2, w2_fitted]
+best_possible: false

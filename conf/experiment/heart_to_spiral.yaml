@@ -24,3 +24,5 @@ n: ${scaled:150,500}
 seeds: 1
 budget: {steps: 100, checkpoints: [0, 1, 3, 10, 30, 60]}
 snapshot_steps: [0, 10, 30, 60]
+metrics: [w2, w2_fitted]
+best_possible: false

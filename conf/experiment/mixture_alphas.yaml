@@ -22,3 +22,4 @@ seeds: ${scaled:2,10}
 budget: {steps: 300, evaluations: 301, checkpoints: [0, 1, 3, 10, 20, 40, 70, 120, 200]}
 metrics: [w2, w2_fitted, w1_fitted]
 snapshot_seeds: 0
+best_possible: false

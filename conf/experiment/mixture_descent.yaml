@@ -18,3 +18,5 @@ dimension: [2, 3, 5, 10, 20]
 seeds: ${scaled:2,10}
 budget: {steps: 100, evaluations: 101, checkpoints: [0, 1, 3, 10, 20, 50]}
 snapshot_seeds: 0
+metrics: [w2, w2_fitted]
+best_possible: false

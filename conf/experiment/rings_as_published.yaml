@@ -49,3 +49,4 @@ budgets:
     checkpoints: ${scaled:[0,40,600,1200],[0,10,500,1000,2500,5000,10000,15000,22500,30000,40000]}
   mmd: ${budgets.kale}
 metrics: [w2, w2_fitted, energy]
+best_possible: false

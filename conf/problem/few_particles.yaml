@@ -1,6 +1,6 @@
-# Forty particles summarise 2,000 points of the four Gaussians.
+# Sixteen particles summarise 256 points of the four Gaussians.
 defaults:
   - mixture
   - _self_
-n: 40
-m: 2000
+n: 16
+m: 256

@@ -9,6 +9,7 @@ target:
     - [0, 0, 0, 2, 2, 2, 0, 0, 0, 0]
     - [0, 0, 0, 0, 0, 0, 2, 2, 2, 2]
   covariances: 0.25
-n: 120
+n: 66
 m: null
 weighted: false
+stratified: true

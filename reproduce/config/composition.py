@@ -21,6 +21,7 @@ from kkl.reproduce.cells import Config, Spec
 from kkl.reproduce.config import catalogue
 from kkl.reproduce.config.catalogue import GROUPS, USER_CONF, options
 from kkl.reproduce.config.command import Command, quote
+from kkl.reproduce.config.tuned import tuned_value
 
 
 def compose(
@@ -30,7 +31,7 @@ def compose(
 
     A value that is left open as `???` is refused, or None if the config need not be `complete`.
     """
-    with _hydra(), _scales(), _as_input_errors(command.user_conf):
+    with _hydra(), _resolvers(), _as_input_errors(command.user_conf):
         config = _compose(name, command, additions)
         own = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
         for key in _open_keys(OmegaConf.to_container(own)):
@@ -82,17 +83,19 @@ def _hydra() -> Iterator[None]:
 
 
 @contextmanager
-def _scales() -> Iterator[None]:
-    """`${scaled:QUICK,PAPER}` in YAML."""
+def _resolvers() -> Iterator[None]:
+    """`${scaled:QUICK,PAPER}` and `${tuned:PROBLEM,METHOD,PARAMETER}` in YAML."""
 
     def scaled(quick: object, paper: object, *, _root_: DictConfig) -> object:
         return paper if _root_.get("scale") == "paper" else quick
 
     OmegaConf.register_new_resolver("scaled", scaled)
+    OmegaConf.register_new_resolver("tuned", tuned_value)
     try:
         yield
     finally:
         OmegaConf.clear_resolver("scaled")
+        OmegaConf.clear_resolver("tuned")
 
 
 def _compose(name: str, command: Command, additions: Sequence[str] = ()) -> DictConfig:

@@ -77,7 +77,7 @@ def least_cost(x: Masses, y: Masses, order: int) -> float:
         costs = cdist(x.points, y.points, _METRICS[order])
         if (largest := costs.max()) == 0:
             return 0.0
-        plan, share = _solve(x, y, costs / largest)
+        plan, share = _solve(x.shares, y.shares, costs / largest)
         if share >= RESOLVED:
             return float(largest * share)
         if min(x.shares.min(), y.shares.min()) > RESOLVED:
@@ -106,9 +106,15 @@ def cost_on_a_line(x: Masses, y: Masses, order: int) -> float:
     return float(masses @ np.abs(moves) ** order)
 
 
-def _solve(x: Masses, y: Masses, costs: Array) -> tuple[Array, float]:
+def optimal_plan(a: Array, b: Array, costs: Array) -> Array:
+    """The coupling of the shares a and b with the least cost, resolved to 1e-15 of the largest."""
+    plan = _solve(a, b, costs / (costs.max() or 1.0))[0]
+    return np.where(plan > ROUNDING, plan, 0.0)
+
+
+def _solve(a: Array, b: Array, costs: Array) -> tuple[Array, float]:
     """The solver's tolerances are absolute, so the largest of `costs` must be about 1."""
-    plan, log = ot.emd(x.shares, y.shares, costs, sys.maxsize, log=True)
+    plan, log = ot.emd(a, b, costs, sys.maxsize, log=True)
     _require_optimal(log)
     return plan, float(log["cost"])
 
@@ -123,7 +129,7 @@ def _magnified_cost(x: Masses, y: Masses, costs: Array, plan: Array) -> float:
     for share in (RESOLVED, BARELY_RESOLVED):
         while 0 < least < share * cap:
             lower_cap = least / (10 * share)
-            plan = _solve(x, y, np.minimum(costs, lower_cap) / lower_cap)[0]
+            plan = _solve(x.shares, y.shares, np.minimum(costs, lower_cap) / lower_cap)[0]
             used = plan > ROUNDING
             if costs[used].max() > lower_cap:
                 break
@@ -156,7 +162,7 @@ def _lazy_cost(x: Masses, y: Masses, order: int) -> float:
         "Use fewer points, or drop the farthest.",
     )
     costs = cdist(x.points, y.points, _METRICS[order])
-    return _magnified_cost(x, y, costs, _solve(x, y, costs / costs.max())[0])
+    return _magnified_cost(x, y, costs, _solve(x.shares, y.shares, costs / costs.max())[0])
 
 
 def _light_cost(x: Masses, y: Masses, order: int, others: float) -> float:

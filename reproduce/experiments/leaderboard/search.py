@@ -1,73 +1,74 @@
-"""The settings that tuning tries for a method, and the file that records the ones it chose."""
+"""Where tuning looks for a method's settings: some starts, and the steps away from them."""
 
-import json
+import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from pathlib import Path
 
-import pandas as pd
+from kkl.errors import InputError, is_number, require_positive
+from kkl.reproduce.config.parameters import Setting, settings_in
 
-from kkl.errors import InputError
-from kkl.reproduce.cells import Spec
-from kkl.reproduce.config.parameters import Setting, fit_schedules, settings_in
-from kkl.reproduce.engine.cache import digest
-
-# A method's version is that of its config at this budget, so that no other budget changes it.
-_USUAL_BUDGET = 500
+# Values keep two digits, which would blur a smaller factor.
+LEAST_FACTOR = 1.2
 
 
 @dataclass(frozen=True)
 class Search:
-    """A method's candidate settings: every point of every grid.
+    """A method's candidate settings.
 
-    `lengths` gives the power of length that a parameter carries. Its values are multiplied by
-    that power of the problem's extent, so that one search serves problems of any scale.
+    Args:
+        grids: every point of each is tried. The first point wins ties.
+        factors: the parameters along which the search then walks on from the best point, and the
+            ratio between neighbouring values.
+        lengths: the power of length that a parameter carries. Its values in `grids` are multiplied
+            by that power of the problem's extent, so that one search serves any scale.
+        limits: the value that a parameter must stay below. A step goes at most half way to it.
     """
 
     grids: tuple[dict[str, tuple[int | float | str | bool, ...]], ...]
+    factors: dict[str, float] = field(default_factory=dict)
     lengths: dict[str, int] = field(default_factory=dict)
+    limits: dict[str, float] = field(default_factory=dict)
 
-    def settings(self, extent: float) -> list[Setting]:
-        return [
-            {name: self._scaled(name, value, extent) for name, value in setting.items()}
+    def __post_init__(self) -> None:
+        if not self.grids:
+            raise InputError("grids must not be empty, got []")
+        for name, factor in self.factors.items():
+            if not LEAST_FACTOR <= factor <= 1000:
+                raise InputError(f"factors.{name} must be from {LEAST_FACTOR} to 1000, got {factor}")
+        for name, limit in self.limits.items():
+            require_positive(f"limits.{name}", limit)
+
+    def starts(self, extent: float, usable: Collection[str] | None = None) -> list[Setting]:
+        """The distinct points of the grids, with only the `usable` parameters."""
+        starts = [
+            {
+                name: self._scaled(name, value, extent)
+                for name, value in setting.items()
+                if usable is None or name in usable
+            }
             for grid in self.grids
             for setting in settings_in(grid)
         ]
+        return [setting for index, setting in enumerate(starts) if setting not in starts[:index]]
+
+    def step(self, name: str, value: float, upwards: bool) -> float | None:
+        """The next value on this side, or None at a natural limit. A whole number stays whole."""
+        factor = self.factors[name]
+        following = value * factor if upwards else value / factor
+        if upwards and name in self.limits:
+            following = min(following, (value + self.limits[name]) / 2)
+        if isinstance(value, int):
+            following = math.ceil(following) if upwards else max(math.floor(following), 1)
+        else:
+            following = _rounded(following)
+        is_valid = 0 < following < self.limits.get(name, math.inf)
+        return following if is_valid and following != value else None
 
     def _scaled(self, name: str, value: float | str, extent: float) -> float | str:
-        if name not in self.lengths or isinstance(value, str):
+        if name not in self.lengths or not is_number(value):
             return value
-        return float(f"{value * extent ** self.lengths[name]:.2g}")
+        return _rounded(float(value) * extent ** self.lengths[name])
 
 
-@dataclass(frozen=True)
-class Tuned:
-    """A chosen setting, and the `problem_version` that it was chosen on, where that is recorded."""
-
-    setting: Setting
-    problem_version: str
-
-
-def method_version(method: Spec) -> str:
-    """A short hash of a method's config, so that a setting goes only to what it was tuned on."""
-    return "v" + digest(fit_schedules(method, _USUAL_BUDGET))[:6]
-
-
-def problem_version(problem: Spec) -> str:
-    """The same for a problem. Its sizes do not count, as a trial runs it smaller."""
-    return "v" + digest({key: problem[key] for key in problem if key not in ("n", "m")})[:6]
-
-
-def read_tuned(path: Path) -> dict[tuple[str, str, str], Tuned]:
-    """The settings in a tuned.csv, by problem, method and `method_version`."""
-    try:
-        lines = pd.read_csv(path, dtype=str, keep_default_na=False).to_dict("records")
-        return {
-            (line["problem"], line["method"], line["version"]): Tuned(
-                dict(json.loads(line["setting"])), line.get("problem_version", "")
-            )
-            for line in lines
-        }
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"tuned must be the tuned.csv of `kkl run experiment=tuning`, got {path}: {error}"
-        ) from error
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")

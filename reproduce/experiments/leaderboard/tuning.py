@@ -2,11 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, ClassVar
 
-import numpy as np
-import pandas as pd
 import torch
 
 from kkl.errors import InputError, require_count, unknown
@@ -15,22 +13,28 @@ from kkl.reproduce.cells import Cell, Spec
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.config.origin import Origin
 from kkl.reproduce.config.parameters import Setting, configure, fit_schedules, settable
-from kkl.reproduce.experiments.flows.experiment import flow_cell
+from kkl.reproduce.experiments.flows.experiment import problem_labels
 from kkl.reproduce.experiments.flows.runner import Budget
-from kkl.reproduce.experiments.leaderboard.search import Search, method_version, problem_version
-from kkl.reproduce.scoring.columns import final_score
+from kkl.reproduce.experiments.leaderboard.search import Search
+from kkl.reproduce.experiments.leaderboard.trials import compute_tuning
+from kkl.reproduce.experiments.leaderboard.versions import method_version, problem_version
+from kkl.reproduce.scoring.mixtures import ranking_metric
 
-# Tuning takes the seeds from here on and the leaderboard those below, so they never share one.
+# Tuning takes the seeds from here on and reported runs those below, so they never share one.
 FIRST_TUNING_SEED = 1000
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """Try each method's settings on each problem. The lowest mean final W2 is `chosen`.
+    """Search each method's settings on each problem, with one cell for each such pair.
+
+    The rows are the runs. Those of the best setting are `chosen`, and their `edge` is empty if
+    that setting is flanked in every parameter.
 
     Args:
         search: by method, or `default` for the others, less the parameters that they lack.
         settings: the most that one method may try on one problem.
+        names: by method, its name in tables and figures.
     """
 
     report: ClassVar[str] = "tuning"
@@ -41,6 +45,7 @@ class Tuning:
     settings: int
     seeds: tuple[int, ...]
     budget: Budget
+    names: dict[str, str] = field(default_factory=dict)
     device: str = "cpu"
     origin: Origin = field(default_factory=Origin)
 
@@ -50,47 +55,46 @@ class Tuning:
         for seed in self.seeds:
             require_count("a tuning seed", seed, least=FIRST_TUNING_SEED)
         self.origin.require_names("search", self.search, [*self.methods, "default"], "method")
+        self.origin.require_names("names", self.names, self.methods, "method")
 
     def cells(self) -> Iterator[Cell]:
-        budget = replace(self.budget, checkpoints=0)
         for problem in self.problems.items():
-            instance = build(problem[1]).draw(self.seeds[0])
-            length = extent(torch.as_tensor(instance.source), instance.target)
-            for name, spec in self.methods.items():
-                for setting in self._candidates(name, length):
-                    method = (name, fit_schedules(configure(spec, setting, name), budget.length))
-                    labels = {
-                        "setting": json.dumps(setting),
-                        "version": method_version(spec),
-                        "problem_version": problem_version(problem[1]),
-                    }
-                    options = {"metrics": ["w2"], "device": self.device}
-                    for seed in dict.fromkeys(self.seeds):
-                        yield flow_cell(problem, method, seed, budget, labels, **options)
+            for name, tuner in self.tuners(problem[1]):
+                versions = {
+                    "version": method_version(self.methods[name]),
+                    "problem_version": problem_version(problem[1]),
+                }
+                yield Cell(compute_tuning, tuner, problem_labels(problem, name) | versions)
 
-    def _candidates(self, name: str, length: float) -> list[Setting]:
-        search, candidates = self.search.get(name, self.search["default"]), []
-        valid = settable(self.methods[name])
-        for key in search.lengths:
-            if name in self.search and key not in valid:
+    def tuners(self, problem: Spec) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each method's name, and the arguments of its `Tuner` on this problem."""
+        instance = build(problem).draw(self.seeds[0])
+        length = extent(torch.as_tensor(instance.source), instance.target)
+        shared = {
+            "problem": problem,
+            "most": self.settings,
+            "seeds": list(dict.fromkeys(self.seeds)),
+            "budget": asdict(replace(self.budget, checkpoints=0)),
+            "metric": ranking_metric(instance),
+            "device": self.device,
+        }
+        for name, spec in self.methods.items():
+            search = self.search.get(name) or self.search["default"]
+            starts = self._starts(name, search, length)
+            first = fit_schedules(configure(spec, starts[0], name), self.budget.length)
+            own = {"method": first, "config": json.dumps(spec), "search": asdict(search)}
+            yield name, shared | own | {"starts": starts}
+
+    def _starts(self, name: str, search: Search, length: float) -> list[Setting]:
+        valid, is_own = settable(self.methods[name]), name in self.search
+        starts = search.starts(length, None if is_own else valid)
+        for key in [*search.lengths, *search.factors, *search.limits] if is_own else []:
+            if key not in valid:
                 raise unknown(f"parameter of {name}:", key, valid)
-        for setting in search.settings(length):
-            usable = {key: setting[key] for key in setting if key in valid or name in self.search}
-            if usable not in candidates:
-                candidates.append(usable)
-        if len(candidates) > self.settings:
+        for setting in starts:
+            configure(self.methods[name], setting, name)  # checks the names
+        if len(starts) > self.settings:
             raise InputError(
-                f"every method may try {self.settings} settings, got {len(candidates)} for {name}"
+                f"every method may try {self.settings} settings, got {len(starts)} for {name}"
             )
-        return candidates
-
-    def summarise(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Add each setting's `mean_w2`, infinite unless it finished on every seed, and `chosen`."""
-        last = rows[rows["final"]].reset_index(drop=True)
-        scores = pd.Series(final_score(last["w2"], last["status"]))
-        trials = scores.groupby([last["problem"], last["method"], last["setting"]])
-        complete = trials.transform(lambda own: np.isfinite(own).sum()) == len(set(self.seeds))
-        last["mean_w2"] = trials.transform("mean").where(complete, np.inf)
-        ranked = last.sort_values("mean_w2", kind="stable")
-        best = ranked.groupby(["problem", "method"])["setting"].transform("first")
-        return last.assign(chosen=complete & (last["setting"] == best.sort_index()))
+        return starts

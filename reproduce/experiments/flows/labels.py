@@ -1,0 +1,16 @@
+"""The labels that say which problem, at which size, a cell is about."""
+
+from kkl.reproduce.cells import Row, Spec
+from kkl.reproduce.problems.instances import target_size
+
+Named = tuple[str, Spec]
+
+_SIZES = ("n", "m", "dimension", "separation")
+
+
+def problem_labels(problem: Named, method: str, **others: object) -> Row:
+    name, spec = problem
+    sizes = {key: spec[key] for key in _SIZES if key in spec}
+    if "n" in sizes and "m" in sizes:
+        sizes["m"] = target_size(sizes["n"], sizes["m"], spec.get("stratified", False))
+    return {"problem": name, "method": method, **others, **sizes}
