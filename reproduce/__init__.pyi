@@ -7,6 +7,7 @@ from .experiments.density.experiment import DensityExperiment as DensityExperime
 from .experiments.density.experiment import DensityProblem as DensityProblem
 from .experiments.flows.experiment import FlowExperiment as FlowExperiment
 from .experiments.leaderboard.experiment import Leaderboard as Leaderboard
+from .experiments.leaderboard.separation import Separation as Separation
 from .experiments.leaderboard.tuning import Tuning as Tuning
 from .experiments.paper.concentration import Concentration as Concentration
 from .experiments.paper.concentration import random_normal as random_normal

@@ -53,7 +53,9 @@ def _escape_piece(piece: re.Match[str]) -> str:
     return _ESCAPES.get(piece[0], piece[0] if _SETTABLE.match(piece[0]) else code_point)
 
 
-def tabular(header: list[str], rows: list[list[str]], numeric: list[bool]) -> str:
+def tabular(
+    header: list[str], rows: list[list[str]], numeric: list[bool], bold: list[tuple[int, int]]
+) -> str:
     """A table for `\\input`. It needs booktabs, and with graphicx it shrinks to fit."""
     lengths = [max((len(row[k]) for row in rows), default=0) for k in range(len(header))]
     wrapped = [length > _LONGEST_UNWRAPPED for length in lengths]
@@ -62,8 +64,12 @@ def tabular(header: list[str], rows: list[list[str]], numeric: list[bool]) -> st
     kinds = zip(wrapped, numeric, strict=True)
     layout = "".join(f"p{{{ems}em}}" if wrap else "r" if right else "l" for wrap, right in kinds)
 
+    header, *rows = ([escape_latex(cell) for cell in row] for row in (header, *rows))
+    for row, column in bold:
+        rows[row][column] = rf"\textbf{{{rows[row][column]}}}"
+
     def line(row: list[str]) -> str:
-        cells = zip(wrapped, map(escape_latex, row), strict=True)
+        cells = zip(wrapped, row, strict=True)
         text = " & ".join(rf"\raggedright {cell}" if wrap else cell for wrap, cell in cells)
         return text + (" \\tabularnewline\n" if any(wrapped) else " \\\\\n")
 

@@ -15,6 +15,8 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from kkl.reproduce.scoring.columns import CONTROLS
+
 Value = TypeVar("Value")
 Dashes = tuple[float, ...]
 
@@ -94,11 +96,14 @@ _METHODS = {
     "mmd": MethodStyle("MMD", "#D55E00", "s"),
     "mmd_noise": MethodStyle("MMD with noise", "#E69F00", "D"),
     "svgd": MethodStyle("SVGD", "#009E73", "^"),
+    "ksd": MethodStyle("KSD descent", "#44AA99", "<"),
     "kale": MethodStyle("KALE", "#CC79A7", "v"),
     "drmmd": MethodStyle("DrMMD", "#882255", "P"),
     "energy": MethodStyle("Energy distance", "#56B4E9", "X"),
     "sinkhorn": MethodStyle("Sinkhorn", "#999933", "p"),
     "true_sample": MethodStyle("True sample", REFERENCE, "_", DOTTED),
+    "collapsed": MethodStyle("Collapsed", "#A0522D", "_", (5, 1.2, 1, 1.2)),
+    "best_possible": MethodStyle("Best possible", INK, "_", (4, 1.5)),
 }
 _SPARE_COLOURS = ("#000000", "#8C510A", "#117733", "#AA4499", "#CC6677")
 _SPARE_MARKERS = ("<", ">", "h", "d")
@@ -126,10 +131,10 @@ def method_style(name: str) -> MethodStyle:
 
 
 def method_order(name: str) -> tuple[int, str]:
-    """A sort key: our methods with their variants, then users' methods, then the floor."""
+    """A sort key: our methods with their variants, then users' methods, then the controls."""
     families = [known for known in _METHODS if f"{name}_".startswith(f"{known}_")]
     rank = list(_METHODS).index(families[0]) if families else len(_METHODS)
-    return (2 * len(_METHODS) if name == "true_sample" else rank, name)
+    return (rank + len(_METHODS) if name in CONTROLS else rank, name)
 
 
 def _pick(choices: tuple[Value, ...], name: str) -> Value:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -49,7 +49,18 @@ def format_number(value: float, digits: int = 3) -> str:
     return f"{text}×".removeprefix("1×") + "10" + str(exponent).translate(_SUPERSCRIPTS)
 
 
+@dataclass(frozen=True)
+class Shown:
+    """A cell that readers see as `text`, and that a CSV file holds as `value`."""
+
+    value: float
+    text: str
+    bold: bool = False
+
+
 def format_cell(value: Any, digits: int = 3) -> str:
+    if isinstance(value, Shown):
+        return value.text
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, Real):
@@ -63,11 +74,14 @@ class Table:
 
     header: list[str]
     cells: list[list[str]]
+    bold: list[tuple[int, int]] = field(default_factory=list)  # Rows and columns.
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> Self:
         cells = [[format_cell(value) for value in row] for row in frame.itertuples(index=False)]
-        return cls([str(name) for name in frame.columns], cells)
+        values = np.ndenumerate(frame.to_numpy(object))
+        bold = [(i, j) for (i, j), value in values if isinstance(value, Shown) and value.bold]
+        return cls([str(name) for name in frame.columns], cells, bold)
 
     @property
     def columns(self) -> list[list[str]]:
@@ -80,11 +94,13 @@ class Table:
 
     def markdown(self) -> str:
         header, *body = ([escape_markdown(c) for c in row] for row in (self.header, *self.cells))
+        for row, column in self.bold:
+            body[row][column] = f"**{body[row][column]}**"
         rule = ["--:" if right else ":--" for right in self.numeric]
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
 
     def latex(self) -> str:
-        return tabular(self.header, self.cells, self.numeric)
+        return tabular(self.header, self.cells, self.numeric, self.bold)
 
     def print(self, title: str, caption: str = "") -> None:
         # A pipe or a log file has no right edge.
@@ -129,6 +145,8 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     """`frame` with all its digits, and without its index."""
 
     def guard(value: Any) -> Any:
+        if isinstance(value, Shown):
+            return value.value
         return escape_formula(value) if isinstance(value, str) else value
 
     guarded = frame.map(guard).rename(columns=guard)

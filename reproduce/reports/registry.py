@@ -16,6 +16,7 @@ REPORTS = {
     "rows": "reports.rows",
     "leaderboard": "experiments.leaderboard.report.leaderboard",
     "sensitivity": "experiments.leaderboard.report.sensitivity",
+    "separation": "experiments.leaderboard.report.separation",
     "tuning": "experiments.leaderboard.report.tuning",
     "density_target": "experiments.density.report",
     "rings_as_published": "experiments.paper.report.rings_as_published",

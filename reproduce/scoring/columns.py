@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from kkl.reproduce.scoring.metrics import METRICS
 
-TRUE_SAMPLE = "true_sample"
+TRUE_SAMPLE, BEST_POSSIBLE, COLLAPSED = "true_sample", "best_possible", "collapsed"
+CONTROLS = (TRUE_SAMPLE, BEST_POSSIBLE, COLLAPSED)
 LOST = ("diverged", "failed")
 LOST_RULE = "A run that diverged or failed scores ∞"
 
@@ -24,11 +25,15 @@ class Column:
 
 COLUMNS = {
     "problem": Column("the problem's name"),
-    "method": Column("the method's name; `true_sample` is n independent points of the target"),
+    "method": Column(
+        "the method's name, or a control: `true_sample`, `best_possible`, `collapsed`"
+    ),
+    "display_name": Column("the method's name in tables and figures, if it was given one"),
     "seed": Column("all methods start from the same points for one seed"),
     "n": Column("the number of particles"),
     "m": Column("the number of target points"),
     "dimension": Column("the dimension, for problems that exist in any", "d"),
+    "separation": Column("the distance between the modes, in standard deviations"),
     "divergence": Column("the class of the divergence that the method descends"),
     "optimiser": Column("the class of its optimiser"),
     "alpha": Column("KKL's regularisation", "α"),
@@ -42,6 +47,7 @@ COLUMNS = {
     "objective": Column("the method's own objective"),
     "gradient_norm": Column("the rms of its velocity"),
     **{name: Column(metric.meaning, metric.label) for name, metric in METRICS.items()},
+    "ranked_by": Column("the metric that ranks and tunes, where it is not the first of the run"),
     "final": Column("whether this is the run's last row"),
     "status": Column("`finished`, `diverged`, `skipped` or `failed`"),
     "reason": Column("why the run ended"),
@@ -51,8 +57,12 @@ COLUMNS = {
     "setting": Column("in tuning, the candidate setting"),
     "version": Column("in tuning, a hash of the method's config"),
     "problem_version": Column("in tuning, a hash of the problem's config"),
-    "mean_w2": Column("in tuning, the candidate's mean final W₂; ∞ unless every seed finished"),
+    "mean_w2": Column(
+        "in tuning, the candidate's mean in `ranked_by` over its seeds; ∞ if unusable"
+    ),
     "chosen": Column("in tuning, whether the candidate is the best"),
+    "edge": Column("in tuning, the parameters in which the best is not flanked, and why"),
+    "tried": Column("in `separation`, how many settings the tuning tried"),
     "effective_sample_size": Column("what the weighted points that stand for a density are worth"),
     "score_alpha": Column("in `flow_scaling`, the α of `kkl`"),
     "kkl": Column("in `flow_scaling`, KKL of the final particles to the reference"),

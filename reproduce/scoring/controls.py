@@ -20,7 +20,9 @@ def nearest_cloud(reference: Reference, n: int) -> Array:
     """The n points of equal weight with the least W₂ to the reference that Lloyd's steps find."""
     rng, size = generator(0, "nearest cloud"), len(reference.points)
     orders = [np.arange(size)]
-    orders += [np.lexsort((rng.random(size), reference.modes)) for _ in range(RESTARTED_POINTS // n)]
+    orders += [
+        np.lexsort((rng.random(size), reference.modes)) for _ in range(RESTARTED_POINTS // n)
+    ]
     # Evenly spaced ranks give each component its share, since the orders keep it together.
     levels = (np.arange(n) + 0.5) / n
     starts = (order[np.searchsorted(reference.weights[order].cumsum(), levels)] for order in orders)

@@ -15,6 +15,7 @@ from kkl.baselines import Energy
 from kkl.errors import InputError, unknown
 from kkl.laws import Array
 from kkl.reproduce.problems.instances import Instance, Reference
+from kkl.reproduce.scoring.mixtures import Modes, modes_of
 from kkl.reproduce.scoring.optimal_transport import MOST_PAIRS, wasserstein
 from kkl.reproduce.seeds import generator
 
@@ -28,18 +29,20 @@ Measure = TypeVar("Measure", bound=Callable[..., float])
 
 @dataclass(frozen=True)
 class Metric:
-    """What reports say of a metric. Lower is better for all.
+    """What reports say of a metric. Lower is better for all but `mode_spread`.
 
     Args:
         fitted: it is measured to the points that the flow saw, as in the paper, and so rewards
             memorising them. The others are measured to the reference, and are NaN without one.
         exact_transport: it solves a transport problem, whose size is limited.
+        of_modes: it is NaN unless the target is a mixture.
     """
 
     label: str
     meaning: str
     fitted: bool = False
     exact_transport: bool = False
+    of_modes: bool = False
 
     def __call__(self, measure: Measure) -> Measure:
         METRICS[measure.__name__] = self
@@ -52,7 +55,8 @@ METRICS: dict[str, Metric] = {}
 class Metrics:
     """The chosen metrics for one instance.
 
-    A new metric is one more method here. Of those in a run, the first here ranks the methods.
+    A new metric is one more method here. Of those in a run, the first here ranks the methods,
+    unless the rows name another in `ranked_by`.
     """
 
     def __init__(self, names: Sequence[str], instance: Instance) -> None:
@@ -102,6 +106,14 @@ class Metrics:
     def w1_fitted(self, x: Array) -> float:
         return wasserstein(x, self.y, 1, y_weights=self.y_weights)
 
+    @Metric(
+        "mixture W₂",
+        "the distance between a mixture of normal laws and the one fitted to the particles",
+        of_modes=True,
+    )
+    def mixture_w2(self, x: Array) -> float:
+        return self._modes.mixture_w2(x) if self._modes else math.nan
+
     @Metric("stray share", "the share of particles that are far from every reference point")
     def stray_share(self, x: Array) -> float:
         """Far is the distance within which 99% of the reference has a point of a true sample."""
@@ -110,6 +122,7 @@ class Metrics:
     @Metric(
         "mode weight error",
         "the total variation between a mixture's weights and the particles' shares of its modes",
+        of_modes=True,
     )
     def mode_weight_error(self, x: Array) -> float:
         """A particle belongs to the mode of its nearest reference point. NaN for one mode."""
@@ -120,6 +133,14 @@ class Metrics:
         found = np.bincount(modes[self._tree.query(x)[1]], minlength=len(shares)) / len(x)
         # Exact shares score 0, not the rounding error of a sum of weights.
         return round(float(np.abs(found - shares).sum() / 2), 12)
+
+    @Metric("mode spread", "the modes' standard deviation over the true one", of_modes=True)
+    def mode_spread(self, x: Array) -> float:
+        return self._modes.spread(x) if self._modes else math.nan
+
+    @cached_property
+    def _modes(self) -> Modes | None:
+        return modes_of(self.instance)
 
     @property
     def _reference(self) -> Reference:

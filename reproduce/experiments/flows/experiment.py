@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from kkl.errors import InputError, require_between, require_count
 from kkl.flows.method import Method
@@ -21,31 +21,18 @@ from kkl.reproduce.config.parameters import (
     settings_in,
     share_out,
 )
+from kkl.reproduce.experiments.flows.controls import control_cells
+from kkl.reproduce.experiments.flows.labels import Named, name_label, problem_labels
 from kkl.reproduce.experiments.flows.methods import MethodSettings, Variant
-from kkl.reproduce.experiments.flows.runner import (
-    MEASURED,
-    MOST_MARKS,
-    Budget,
-    run_flow,
-    score_true_sample,
-)
-from kkl.reproduce.problems.instances import Instance, Problem, reference_size
-from kkl.reproduce.scoring.columns import TRUE_SAMPLE
+from kkl.reproduce.experiments.flows.runner import MEASURED, MOST_MARKS, Addition, Budget, run_flow
+from kkl.reproduce.problems.instances import Problem, reference_size, target_size
+from kkl.reproduce.scoring.columns import BEST_POSSIBLE, COLLAPSED, TRUE_SAMPLE
 from kkl.reproduce.scoring.metrics import require_affordable, require_metrics
 
 PROBLEM_PARAMETERS = ("n", "m", "dimension")
 METHOD_PARAMETERS = ("alpha", "bandwidth", "step_size")
 _SMALL_DRAW = 100
 MOST_STORED_POINTS = 100_000
-
-Named = tuple[str, Spec]
-
-
-class Addition(Protocol):
-    """What an experiment measures beyond the metrics."""
-
-    def __call__(self, output: Output, instance: Instance, particles: Array | None) -> Output:
-        """A run's output, amended. `particles` is where it ended, if it finished."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +49,9 @@ class FlowExperiment:
         n, m, dimension, alpha, bandwidth, step_size: one value or several, for every problem or
             method that has the parameter. None leaves each with its own.
         true_sample: whether to score n independent points of the target beside the methods.
+        best_possible: the same for the best n points, in which unit W₂ is then shown.
+        collapsed: the same, on a mixture, for n points on the centres of its modes.
+        names: by method, its name in tables and figures.
         snapshot_seeds: the particles are kept for the seeds below this, at `frames` steps.
         snapshot_steps: the steps that the report draws.
     """
@@ -83,6 +73,9 @@ class FlowExperiment:
     step_size: float | tuple[float, ...] | None = None
     metrics: tuple[str, ...] = ("w2", "w2_fitted")
     true_sample: bool = True
+    best_possible: bool = False
+    collapsed: bool = False
+    names: dict[str, str] = field(default_factory=dict)
     snapshot_seeds: int = 1
     frames: int = 24
     snapshot_steps: tuple[int, ...] | None = None
@@ -102,7 +95,7 @@ class FlowExperiment:
         for step in self.snapshot_steps or ():
             require_count("a snapshot's step", step, least=0)
         require_metrics(self.metrics)
-        for key in ("budgets", "grids"):
+        for key in ("budgets", "grids", "names"):
             self.origin.require_names(key, getattr(self, key), self.methods, "method")
         self.require_names_in("settings", self.settings)
 
@@ -127,9 +120,20 @@ class FlowExperiment:
     def seed_list(self) -> list[int]:
         return list(range(self.seeds) if isinstance(self.seeds, int) else dict.fromkeys(self.seeds))
 
+    @property
+    def controls(self) -> list[str]:
+        """The last two only anchor W₂ and the mixture W₂."""
+        is_anchored = not {"w2", "mixture_w2"}.isdisjoint(self.metrics)
+        wanted = {
+            TRUE_SAMPLE: self.true_sample,
+            BEST_POSSIBLE: self.best_possible and is_anchored,
+            COLLAPSED: self.collapsed and is_anchored,
+        }
+        return [name for name, is_wanted in wanted.items() if is_wanted]
+
     def cells(self) -> Iterator[Cell]:
         runs = [(problem, list(self._runs(problem))) for problem in self._problems()]
-        count = len(self.seed_list) * sum(len(own) + self.true_sample for _, own in runs)
+        count = len(self.seed_list) * sum(len(own) + len(self.controls) for _, own in runs)
         require_between("the number of cells", count, 1, MOST_CELLS)
         shared = {"metrics": list(self.metrics), "addition": self.addition()}
         for problem, own in runs:
@@ -139,15 +143,16 @@ class FlowExperiment:
                 for method, budget, labels in own:
                     options = shared | {"frames": frames, "device": self.device}
                     yield flow_cell(problem, method, seed, budget, labels, **options)
-                if self.true_sample:
-                    arguments = shared | {"problem": problem[1], "seed": seed}
-                    yield Cell(compute_floor, arguments, _labels(problem, TRUE_SAMPLE, seed))
+                yield from control_cells(
+                    self.controls, problem, seed, self.metrics, self.addition()
+                )
 
     def _require_affordable(self, problem: Spec) -> None:
         n = problem.get("n")
         m = problem.get("m") or n
         if not (isinstance(n, int) and isinstance(m, int)):
             return
+        m = target_size(n, problem.get("m"), problem.get("stratified", False))
         # A file, or a problem of the user's, decides the size of its own reference.
         is_known = problem["_target_"].startswith("kkl.") and class_name(problem) != "FromFiles"
         try:
@@ -179,7 +184,8 @@ class FlowExperiment:
                 name, self.methods[name], setting, key, grid, shared, self.origin
             )
             for variant in settings.variants(budget.length):
-                yield (name, variant.spec), budget, self.variant_labels(problem, name, variant)
+                labels = self.variant_labels(problem, name, variant) | name_label(self.names, name)
+                yield (name, variant.spec), budget, labels
 
     def _shared(self, keys: Sequence[str], specs: dict[str, Spec], group: str) -> dict[str, Grid]:
         """By problem or method, the values of those of `keys` that are its parameters."""
@@ -197,7 +203,7 @@ def flow_cell(
 ) -> Cell:
     """One run, labelled with its problem's sizes and its method's parameters."""
     arguments = {"problem": problem[1], "method": method[1], "seed": seed, "budget": asdict(budget)}
-    shared = _labels(problem, method[0], seed)
+    shared = problem_labels(problem, method[0], seed=seed)
     columns = parameter_columns(method[1], taken={*shared, *labels, *MEASURED, "cell"})
     return Cell(compute_flow, arguments | options, shared | columns | labels)
 
@@ -227,20 +233,3 @@ def _thinned(array: Array) -> Array:
     if array.ndim < 2:
         return array
     return array[..., :: math.ceil(array.shape[-2] / MOST_STORED_POINTS), :]
-
-
-def compute_floor(
-    problem: Problem, seed: int, metrics: Sequence[str], addition: Addition | None
-) -> Output:
-    """The scores of a true sample of the target, as the method `true_sample`."""
-    instance = problem.draw(seed)
-    output = score_true_sample(instance, metrics)
-    return output if addition is None else addition(output, instance, instance.true_sample)
-
-
-def _labels(problem: Named, method: str, seed: int) -> dict[str, Any]:
-    name, spec = problem
-    sizes = {key: spec[key] for key in PROBLEM_PARAMETERS if key in spec}
-    if "n" in sizes and "m" in sizes:
-        sizes["m"] = sizes["m"] or sizes["n"]
-    return {"problem": name, "method": method, "seed": seed, **sizes}

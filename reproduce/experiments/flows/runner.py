@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -13,14 +14,16 @@ from torch import Tensor
 from kkl.driver import Run
 from kkl.errors import InputError, require_between, require_count
 from kkl.flows.method import Method, State, Target
+from kkl.laws import Array
 from kkl.reproduce.cells import Output, Row
 from kkl.reproduce.problems.instances import Instance
 from kkl.reproduce.scoring.columns import final_score
 from kkl.reproduce.scoring.metrics import METRICS, Metrics
+from kkl.reproduce.scoring.mixtures import ranking_metric
 
 PROGRESS = ("step", "evaluations", "seconds", "objective", "gradient_norm")
 OUTCOME = ("final", "status", "reason", "note")
-MEASURED = (*PROGRESS, *METRICS, *OUTCOME)
+MEASURED = (*PROGRESS, *METRICS, *OUTCOME, "ranked_by")
 MOST_STEPS, MOST_MARKS = 10**9, 100_000
 # float32 halves the snapshots, and is used where it resolves this share of the target's spread.
 _SNAPSHOT_RESOLUTION = 1e-5
@@ -71,6 +74,13 @@ class Budget:
             return []
         end = self.steps or self.evaluations or 1
         return [0, *np.geomspace(end, 1, count).round().astype(int).tolist()]
+
+
+class Addition(Protocol):
+    """What an experiment measures beyond the metrics."""
+
+    def __call__(self, output: Output, instance: Instance, particles: Array | None) -> Output:
+        """A run's output, amended. `particles` is where it ended, if it finished."""
 
 
 def run_flow(
@@ -128,6 +138,8 @@ def run_flow(
         rows = [_without_state(0, 0, math.nan) | unscored]
     status = "skipped" if state is None and run.status == "finished" else run.status
     rows = _with_outcome(rows, status, run.reason, watched.note)
+    if "mixture_w2" in metrics and ranking_metric(instance) == "mixture_w2":
+        rows = [row | {"ranked_by": "mixture_w2"} for row in rows]
     if not frames or state is None:
         return Output(rows)
     arrays = {
@@ -138,13 +150,10 @@ def run_flow(
     return Output(rows, arrays)
 
 
-def score_true_sample(instance: Instance, metrics: Sequence[str]) -> Output:
-    """The scores of n independent points of the target's law: what exact sampling would get."""
-    row = _without_state(0, 0, math.nan)
-    if instance.true_sample is None:
-        return Output(_with_outcome([row], "skipped", "the target has no law to sample from"))
-    row |= Metrics(metrics, instance)(instance.true_sample)
-    return Output(_with_outcome([row], "finished"))
+def without_run(scores: Row, why_skipped: str = "") -> Output:
+    """The one row of a cloud that no flow made."""
+    row = _without_state(0, 0, math.nan) | scores
+    return Output(_with_outcome([row], "skipped" if why_skipped else "finished", why_skipped))
 
 
 def _snapshot_dtype(target: Target) -> torch.dtype:

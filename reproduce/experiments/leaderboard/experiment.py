@@ -5,21 +5,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
-from kkl.errors import InputError, require_positive
+from kkl.errors import InputError, require_positive, unknown
 from kkl.reproduce.cells import Row
-from kkl.reproduce.config.catalogue import BUILT_IN
 from kkl.reproduce.config.parameters import Setting
-from kkl.reproduce.experiments.flows.experiment import FlowExperiment, Named
+from kkl.reproduce.config.tuned import TUNED, Tuned, read_tuned
+from kkl.reproduce.experiments.flows.experiment import FlowExperiment
+from kkl.reproduce.experiments.flows.labels import Named
 from kkl.reproduce.experiments.flows.methods import Variant
-from kkl.reproduce.experiments.leaderboard.search import (
-    Tuned,
-    method_version,
-    problem_version,
-    read_tuned,
-)
 from kkl.reproduce.experiments.leaderboard.tuning import FIRST_TUNING_SEED
-
-TUNED = BUILT_IN / "leaderboard" / "tuned.csv"
+from kkl.reproduce.experiments.leaderboard.versions import method_version, problem_version
 
 
 @dataclass(frozen=True)
@@ -31,6 +25,7 @@ class Leaderboard(FlowExperiment):
 
     Args:
         tuned: a tuned.csv, whose lines add to or replace the built-in ones.
+        subject: the method of the head-to-head table. The default is the first.
         thresholds: by problem, the W2 that a run is timed to. The default is that of the worst
             true sample.
     """
@@ -38,6 +33,7 @@ class Leaderboard(FlowExperiment):
     report: ClassVar[str] = "leaderboard"
 
     tuned: str | None = None
+    subject: str | None = None
     thresholds: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -50,6 +46,8 @@ class Leaderboard(FlowExperiment):
             raise InputError(
                 f"seeds from {FIRST_TUNING_SEED} are kept for tuning, got {max(self.seed_list)}"
             )
+        if self.subject is not None and self.subject not in self.methods:
+            raise unknown("subject", self.subject, self.methods)
         self.origin.require_names("thresholds", self.thresholds, self.problems, "problem")
         for problem, threshold in self.thresholds.items():
             require_positive(f"thresholds.{problem}", threshold)

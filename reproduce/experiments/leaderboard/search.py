@@ -34,7 +34,9 @@ class Search:
             raise InputError("grids must not be empty, got []")
         for name, factor in self.factors.items():
             if not LEAST_FACTOR <= factor <= 1000:
-                raise InputError(f"factors.{name} must be from {LEAST_FACTOR} to 1000, got {factor}")
+                raise InputError(
+                    f"factors.{name} must be from {LEAST_FACTOR} to 1000, got {factor}"
+                )
         for name, limit in self.limits.items():
             require_positive(f"limits.{name}", limit)
 

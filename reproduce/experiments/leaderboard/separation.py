@@ -8,7 +8,7 @@ from kkl.errors import require_between
 from kkl.reproduce.cells import Cell, Output
 from kkl.reproduce.config.parameters import configure, settings_in
 from kkl.reproduce.experiments.flows.controls import control_cells
-from kkl.reproduce.experiments.flows.labels import problem_labels
+from kkl.reproduce.experiments.flows.labels import name_label, problem_labels
 from kkl.reproduce.experiments.leaderboard.trials import Tuner
 from kkl.reproduce.experiments.leaderboard.tuning import FIRST_TUNING_SEED, Tuning
 from kkl.reproduce.scoring.columns import CONTROLS
@@ -46,7 +46,8 @@ class Separation(Tuning):
                 problem = (name, configure(spec, case, name))
                 for method, tuner in self.tuners(problem[1]):
                     own = {"metric": "mixture_w2", "reported_seeds": self.reported_seeds}
-                    yield Cell(compute_case, tuner | own, problem_labels(problem, method))
+                    labels = problem_labels(problem, method) | name_label(self.names, method)
+                    yield Cell(compute_case, tuner | own, labels)
                 for seed in range(self.reported_seeds):
                     yield from control_cells(CONTROLS, problem, seed, METRICS)
 

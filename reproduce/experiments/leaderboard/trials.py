@@ -23,7 +23,7 @@ from kkl.reproduce.problems.instances import Problem
 # A walk may step to a setting that a method refuses or cannot solve. It counts as unusable.
 _SETTING_FAULTS = (InputError, ArithmeticError, np.linalg.LinAlgError, torch.linalg.LinAlgError)
 _LABELS = ("problem", "method", "seed", "n", "m", "dimension", "separation", "cell", "version")
-_VERDICT = ("setting", "mean_w2", "chosen", "edge", "tried", "ranked_by")
+_VERDICT = ("setting", "mean_w2", "chosen", "edge", "tried")
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ class Tuner:
         except _SETTING_FAULTS as error:
             row = {"final": True, "status": "failed", "reason": " ".join(str(error).split())}
         columns = parameter_columns(spec, taken={*_LABELS, *_VERDICT, *MEASURED})
-        labels = {"seed": seed, "setting": json.dumps(setting), "ranked_by": self.metric}
-        return labels | columns | row
+        labels = {"seed": seed, "setting": json.dumps(setting)}
+        return labels | columns | row | {"ranked_by": self.metric}
 
     def tune(self) -> tuple[Walk, list[Row]]:
         """The finished walk, and one row for each of its runs."""

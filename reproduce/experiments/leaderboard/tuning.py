@@ -13,7 +13,7 @@ from kkl.reproduce.cells import Cell, Spec
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.config.origin import Origin
 from kkl.reproduce.config.parameters import Setting, configure, fit_schedules, settable
-from kkl.reproduce.experiments.flows.experiment import problem_labels
+from kkl.reproduce.experiments.flows.labels import name_label, problem_labels
 from kkl.reproduce.experiments.flows.runner import Budget
 from kkl.reproduce.experiments.leaderboard.search import Search
 from kkl.reproduce.experiments.leaderboard.trials import compute_tuning
@@ -64,7 +64,8 @@ class Tuning:
                     "version": method_version(self.methods[name]),
                     "problem_version": problem_version(problem[1]),
                 }
-                yield Cell(compute_tuning, tuner, problem_labels(problem, name) | versions)
+                labels = problem_labels(problem, name) | name_label(self.names, name)
+                yield Cell(compute_tuning, tuner, labels | versions)
 
     def tuners(self, problem: Spec) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each method's name, and the arguments of its `Tuner` on this problem."""

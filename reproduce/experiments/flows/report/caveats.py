@@ -7,11 +7,19 @@ import pandas as pd
 from kkl.reproduce.drawing.style import method_style
 
 
+def display_names(rows: pd.DataFrame) -> dict[str, str]:
+    """Each method's name for readers: the one that it was given, or else ours."""
+    given = rows.reindex(columns=["method", "display_name"]).dropna().to_numpy()
+    usual = {method: method_style(method).label for method in rows["method"].unique()}
+    return usual | {method: str(name) for method, name in given}
+
+
 def notes_sentence(rows: pd.DataFrame) -> str:
     """The end of a caption, for labels that are shared by problems and so leave the notes out."""
     noted = rows[["method", "problem", "note"]].dropna().drop_duplicates()
+    names = display_names(rows)
     return "".join(
-        f" {method_style(method).label} on {problem.replace('_', ' ')}: {note}."
+        f" {names[method]} on {problem.replace('_', ' ')}: {note}."
         for method, problem, note in noted.itertuples(index=False)
         if note
     )
@@ -22,9 +30,10 @@ def replaced_sentence(rows: pd.DataFrame) -> str:
     if not {"method", "replaced"} <= set(rows.columns):
         return ""
     values: dict[str, list[str]] = {}
+    names = display_names(rows)
     for method, label in rows[["method", "replaced"]].dropna().drop_duplicates().to_numpy():
         for name, value in replaced_values(label).items():
-            known = values.setdefault(f"{method_style(method).label}'s {name}", [])
+            known = values.setdefault(f"{names[method]}'s {name}", [])
             # Null stands for a rule, and not for a value.
             known += [] if value in (*known, "null") else [value]
     parts = [f"{name} ({' or '.join(was)})" if was else name for name, was in values.items()]

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from kkl.reproduce.drawing.panels import panels
 from kkl.reproduce.drawing.style import PAGE, legend_below, plain, step_axis, subplots
 from kkl.reproduce.drawing.tables import format_number
-from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Series, quartiles
+from kkl.reproduce.experiments.flows.report.series import Case, Series
+from kkl.reproduce.experiments.flows.report.statistics import quartiles
 from kkl.reproduce.scoring.columns import column_label
 
 CAPTION = (
@@ -54,7 +55,7 @@ def case_figure(cases: Sequence[Case], x: str, y: str) -> Figure:
 def draw_curves(
     axes: Axes, case: Case, x: str = "step", y: str = "w2", shares_legend: bool = False
 ) -> None:
-    """Draw each series of `case` on logarithmic axes, and a true sample's score as a level line."""
+    """Draw each series of `case` on logarithmic axes, and the controls as level lines."""
     curves = [(series, _on_common_grid(series, x, y)) for series in case.series]
     values = np.concatenate([curve[y].to_numpy(float) for _, curve in curves])
     shown = values[np.isfinite(values) & (values > 0)]
@@ -71,8 +72,9 @@ def draw_curves(
         if len(curve) == 0:
             if series.unfinished:
                 axes.plot([], [], **look)
-        elif series.method == FLOOR:
-            axes.axhline(curve[y].median(), **look)
+        elif series.is_control:
+            if curve[y].median() > 0:
+                axes.axhline(curve[y].median(), **look)
         else:
             # Seaborn would drop infinite values, and so show the survivors alone.
             seaborn.lineplot(
@@ -113,7 +115,7 @@ def _label_ticks_plainly(axes: Axes, span: float) -> None:
 def _on_common_grid(series: Series, x: str, y: str) -> pd.DataFrame:
     """Every run at the same values of `x`, so that each median is over all the seeds."""
     rows = series.rows[["cell", "status", x, y]].astype({x: float, y: float})
-    if series.method == FLOOR:
+    if series.is_control:
         return pd.DataFrame({x: 0.0, y: rows[y].dropna()})
     rows.loc[rows["status"] == "failed", x] = 0
     rows.loc[series.final.index, y] = series.scores(y)

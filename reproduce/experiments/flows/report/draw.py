@@ -8,7 +8,7 @@ from kkl.reproduce.drawing.snapshots import Scene, Trajectory, final_figure, sna
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.experiments.flows.report import curves
 from kkl.reproduce.experiments.flows.report.caveats import notes_sentence
-from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows
+from kkl.reproduce.experiments.flows.report.series import Case, Flows
 from kkl.reproduce.experiments.flows.report.tables import (
     settings_table,
     summary_caption,
@@ -77,7 +77,7 @@ def find_scene(flows: Flows, case: Case) -> tuple[Scene, int] | None:
     kept = [
         (series, run, flows.results.arrays_of(run["cell"]))
         for series in case.series
-        if series.method != FLOOR
+        if not series.is_control
         for _, run in series.final.iterrows()
         if f"{run['cell']}/particles" in flows.results.arrays
     ]

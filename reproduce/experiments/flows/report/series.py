@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from kkl.reproduce.drawing.style import (
     SOLID,
@@ -22,14 +22,13 @@ from kkl.reproduce.drawing.style import (
     method_style,
 )
 from kkl.reproduce.drawing.tables import format_cell
-from kkl.reproduce.experiments.flows.report.caveats import replaced_values
-from kkl.reproduce.scoring.columns import TRUE_SAMPLE, column_label, final_score, with_all_columns
+from kkl.reproduce.experiments.flows.report.caveats import display_names, replaced_values
+from kkl.reproduce.scoring.columns import CONTROLS, column_label, final_score, with_all_columns
 from kkl.reproduce.scoring.metrics import METRICS
 from kkl.reproduce.store import Results
 
-FLOOR = TRUE_SAMPLE
-_CASE_COLUMNS = ("problem", "n", "m", "dimension")
-_NO_SETTINGS = ("seed", "replaced")
+_CASE_COLUMNS = ("problem", "n", "m", "dimension", "separation")
+_NO_SETTINGS = ("seed", "replaced", "display_name")
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,13 @@ class Series:
 
     def scores(self, metric: str) -> NDArray[np.float64]:
         return final_score(self.final[metric], self.final["status"])
+
+    def by_seed(self, scores: NDArray[np.float64]) -> "pd.Series[float]":
+        return pd.Series(scores, self.final["seed"].to_numpy())
+
+    @property
+    def is_control(self) -> bool:
+        return self.method in CONTROLS
 
     @property
     def is_kkl(self) -> bool:
@@ -71,6 +77,13 @@ class Case:
     def has(self, column: str) -> bool:
         return any(one.rows[column].notna().any() for one in self.series)
 
+    def control(self, name: str) -> Series | None:
+        return next((one for one in self.series if one.method == name), None)
+
+    def ranking_metric(self, usual: str) -> str:
+        named = pd.concat([one.final["ranked_by"] for one in self.series]).dropna()
+        return str(next(iter(named), usual))
+
 
 class Flows:
     """The `cases` of an experiment. Nearly every label of a cell is a setting."""
@@ -88,10 +101,16 @@ class Flows:
 
     @property
     def metrics(self) -> list[str]:
-        """Those that the runs asked for. The first has values, if any has, and ranks."""
+        """Those that the runs asked for. The first has values, if any has, and usually ranks.
+
+        A mixture's own metrics are left out if they are empty because no target is a mixture.
+        """
         asked = self.results.config.get("metrics", self.results.rows.columns)
+        finished = self.rows[self.rows["status"] == "finished"]
         names = [name for name in METRICS if name in asked]
-        return sorted(names, key=lambda name: bool(self.rows[name].isna().all()))
+        names = [n for n in names if finished[n].notna().any() or not METRICS[n].of_modes] or names
+        ranking = {case.ranking_metric("") for case in self.cases}
+        return sorted(names, key=lambda n: (bool(self.rows[n].isna().all()), ranking != {n}))
 
     def varying(self, columns: Iterable[str]) -> list[str]:
         return [name for name in columns if self.final[name].nunique(dropna=False) > 1]
@@ -115,7 +134,7 @@ class Flows:
     def _style_series(self) -> dict[str, tuple[str, MethodStyle]]:
         """Each cell's variant and style. Every series has its own look, the same in all cases."""
         styles: dict[str, tuple[str, MethodStyle]] = {}
-        taken = set()
+        taken, names = set(), display_names(self.final)
         for method in sorted(self.final["method"].unique(), key=method_order):
             runs = self.final[self.final["method"] == method]
             in_cases = _split(runs, self.case_columns)
@@ -132,17 +151,10 @@ class Flows:
                 dashes = free[0] if free else choices[index % len(choices)]
                 taken.add((base.colour, dashes))
                 words = describe(_settings_of(variant, telling))
-                label = f"{base.label}, {words}" if words else base.label
+                label = f"{names[method]}, {words}" if words else names[method]
                 style = MethodStyle(label, colour, base.marker, dashes)
                 styles |= dict.fromkeys(variant["cell"], (words, style))
         return styles
-
-
-def quartiles(scores: ArrayLike) -> tuple[float, float]:
-    """Rounded outwards to a seed's own score, since nothing interpolates to an infinite one."""
-    ordered = np.sort(scores)
-    outer = (len(ordered) - 1) // 4
-    return float(ordered[outer]), float(ordered[-1 - outer])
 
 
 def describe(settings: Mapping[str, Any]) -> str:

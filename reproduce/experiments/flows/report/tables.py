@@ -5,36 +5,44 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from kkl.reproduce.drawing.tables import MISSING, format_number
+from kkl.reproduce.drawing.tables import MISSING
+from kkl.reproduce.experiments.flows.report.ranking import (
+    Standings,
+    controls_sentence,
+    format_range,
+    ranks_sentence,
+    shown_median,
+    shown_worst,
+)
 from kkl.reproduce.experiments.flows.report.series import (
-    FLOOR,
     Case,
     Flows,
     Series,
     describe,
-    quartiles,
 )
-from kkl.reproduce.scoring.columns import COLUMNS, LOST_RULE, column_label
+from kkl.reproduce.experiments.flows.report.statistics import quartiles
+from kkl.reproduce.scoring.columns import COLUMNS, column_label
 
 
 def summary_table(flows: Flows, metrics: Sequence[str]) -> pd.DataFrame:
-    """One line per series with medians over its seeds, ranked in its case by `metrics[0]`.
-
-    A series with an unfinished run has no rank.
-    """
+    """One line per series with medians over its seeds, and its tie group in its case."""
     lines = []
     for case in flows.cases:
-        ranks = rank_series(case, metrics[0])
-        for rank, series in ranks:
-            line = _identity(flows, case, series) | {"rank": rank}
-            line |= _spread(series.scores(metrics[0]), column_label(metrics[0]))
-            line |= {column_label(name): _median(series.scores(name)) for name in metrics[1:]}
-            costs = series.final[series.final["status"] == "finished"]
-            for header, column in (("steps", "step"), ("seconds", "seconds")):
-                has_cost = series.method != FLOOR and len(costs) > 0
-                line[header] = costs[column].median() if has_cost else np.nan
+        standings = Standings.final(case, metrics[0])
+        for series in standings.order:
+            line = _identity(flows, case, series) | {"rank": standings.group(series)}
+            if standings.metric != metrics[0]:
+                line["ranked by"] = column_label(standings.metric)
+            scores = series.scores(metrics[0])
+            line[column_label(metrics[0])] = shown_median(scores)
+            if standings.is_relative:
+                line["÷ best possible"] = shown_median(standings.shown(series))
+            line |= {"quartiles": format_range(scores, quartiles), "worst": shown_worst(scores)}
+            line |= {column_label(name): shown_median(series.scores(name)) for name in metrics[1:]}
+            costs = series.final[(series.final["status"] == "finished") & (not series.is_control)]
+            line["steps"] = costs["step"].median() if len(costs) else np.nan
+            line["seconds"] = shown_median(costs["seconds"])
             line |= {"runs": len(series.final), "unfinished": series.unfinished or "none"}
             lines.append(line | overridden_column(flows, series))
     table = pd.DataFrame(lines).astype({"rank": "Int64"})
@@ -53,10 +61,11 @@ def summary_caption(flows: Flows, metrics: Sequence[str]) -> str:
         f"Final scores: medians over seeds, ranked by {column_label(metrics[0])}",
         meanings[:1].upper() + meanings[1:],
     ]
-    if FLOOR in set(flows.final["method"]):
-        sentences.append("A true sample is as many points drawn from the target itself")
-    sentences.append(f"{LOST_RULE}, and a method with an unfinished run has no rank")
-    return " ".join(f"{sentence}." for sentence in sentences)
+    rules = [
+        controls_sentence(flows.cases),
+        ranks_sentence([Standings.final(case, metrics[0]) for case in flows.cases]),
+    ]
+    return " ".join([*(f"{sentence}." for sentence in sentences), *filter(None, rules)])
 
 
 def overridden_column(flows: Flows, series: Series) -> dict[str, str]:
@@ -71,7 +80,7 @@ def settings_table(flows: Flows) -> pd.DataFrame:
         | {"settings": describe(series.settings) or MISSING, "stopped by": _reasons(series)}
         for case in flows.cases
         for series in case.series
-        if series.method != FLOOR
+        if not series.is_control
     )
 
 
@@ -79,33 +88,6 @@ def _identity(flows: Flows, case: Case, series: Series) -> dict[str, Any]:
     columns = flows.varying(flows.case_columns)
     sizes = {column_label(name): case.settings.get(name) for name in columns}
     return sizes | {"method": series.style.label}
-
-
-def rank_series(case: Case, metric: str) -> list[tuple[int | None, Series]]:
-    """The ranked series from best to worst, then the others. Equal scores share a rank."""
-    ranked, unranked = [], []
-    for series in case.series:
-        median = _median(series.scores(metric))
-        if series.method == FLOOR or series.unfinished or not np.isfinite(median):
-            unranked.append((None, series))
-        else:
-            ranked.append((median, series))
-    ranked.sort(key=lambda pair: pair[0])
-    medians = [median for median, _ in ranked]
-    return [*((medians.index(median) + 1, series) for median, series in ranked), *unranked]
-
-
-def _median(scores: NDArray[np.float64]) -> float:
-    measured = scores[~np.isnan(scores)]
-    return float(np.median(measured)) if len(measured) else np.nan
-
-
-def _spread(scores: NDArray[np.float64], label: str) -> dict[str, Any]:
-    measured = scores[~np.isnan(scores)]
-    if len(measured) == 0:
-        return {label: np.nan, "quartiles": MISSING, "worst": np.nan}
-    interval = "[{}, {}]".format(*map(format_number, quartiles(measured)))
-    return {label: _median(measured), "quartiles": interval, "worst": measured.max()}
 
 
 def _reasons(series: Series) -> str:

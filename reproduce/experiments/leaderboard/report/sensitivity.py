@@ -1,17 +1,15 @@
 """Maps of the final W2 over α and the bandwidth."""
 
-import math
-
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from kkl.reproduce.drawing.heat_map import draw_heat_map
 from kkl.reproduce.drawing.page import Page
-from kkl.reproduce.drawing.style import INK, PAGE, method_style, plain, subplots
+from kkl.reproduce.drawing.style import PAGE, method_style, plain, subplots
 from kkl.reproduce.drawing.tables import format_cell, format_number
-from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows
+from kkl.reproduce.experiments.flows.report.series import Case, Flows
 from kkl.reproduce.scoring.columns import LOST_RULE
 from kkl.reproduce.store import Results
 
@@ -46,7 +44,7 @@ def _medians(case: Case) -> pd.DataFrame:
             series.unfinished or "none",
         )
         for series in case.series
-        if series.method != FLOOR
+        if not series.is_control
     ]
     return pd.DataFrame(lines, columns=COLUMNS)
 
@@ -66,19 +64,8 @@ def _maps(table: pd.DataFrame) -> Figure:
     finite = table["W₂"][np.isfinite(table["W₂"])]
     scale = LogNorm(finite.min(), max(finite.max(), 2 * finite.min()))
     for axes, (method, grid) in zip(panels.flat, grids.items(), strict=True):
-        _draw_map(axes, grid, scale)
+        texts = grid.map(lambda value: format_number(value, digits=2))
+        draw_heat_map(axes, grid, texts, "viridis", scale)
+        axes.set(xlabel="bandwidth σ", ylabel="α" if len(grid) > 1 else "")
         axes.set_title(plain(method_style(method).label))
     return figure
-
-
-def _draw_map(axes: Axes, grid: pd.DataFrame, scale: LogNorm) -> None:
-    values = grid.to_numpy(float)
-    axes.imshow(values, norm=scale, cmap="viridis", aspect="auto")
-    axes.set_xticks(range(grid.shape[1]), grid.columns)
-    axes.set_yticks(range(grid.shape[0]), grid.index)
-    axes.set(xlabel="bandwidth σ", ylabel="α" if len(grid) > 1 else "")
-    axes.grid(visible=False)
-    for (row, column), value in np.ndenumerate(values):
-        colour = "white" if math.isfinite(value) and scale(value) < 0.6 else INK
-        text = format_number(float(value), digits=2)
-        axes.text(column, row, text, ha="center", va="center", color=colour, size=6)

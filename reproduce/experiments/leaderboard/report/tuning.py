@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from kkl.reproduce.drawing.method_axes import method_panels
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.style import INK, legend_below, method_order, method_style
-from kkl.reproduce.experiments.flows.report.caveats import notes_sentence
-from kkl.reproduce.scoring.columns import final_score, with_all_columns
+from kkl.reproduce.experiments.flows.report.caveats import display_names, notes_sentence
+from kkl.reproduce.scoring.columns import column_label, final_score, with_all_columns
 from kkl.reproduce.store import Results
 
 
@@ -19,19 +19,20 @@ def draw(results: Results, page: Page) -> None:
     page.table(
         "tuned",
         _chosen(trials),
-        "The setting with the lowest mean W₂ over the tuning seeds. A setting is unusable if it "
-        "diverged or failed on a seed. Lengths are in the data's units, and in each stage's for "
-        "an annealed method. A step size means a fixed step in place of L-BFGS. The version "
-        "is a hash of the method's config. Give this "
-        "table's CSV to the leaderboard as tuned=PATH." + notes_sentence(rows),
+        "The best setting, and its mean W₂ over the tuning seeds; on a mixture above three "
+        "dimensions that is the mixture W₂. A setting is unusable if it diverged or failed on a "
+        "seed. An edge is a parameter in which the setting lacks a tried neighbour on one side. "
+        "Lengths are in the data's units, and in each stage's for an annealed method. A step size "
+        "means a fixed step in place of L-BFGS. The version is a hash of the method's config. "
+        "Give this table's CSV to the leaderboard as tuned=PATH." + notes_sentence(rows),
         main=True,
     )
     if np.isfinite(trials["mean_w2"]).any():
         page.figure(
             "candidates",
             _candidates(trials),
-            "The mean W₂ of every usable setting. A method whose row is tight needs no tuning."
-            + notes_sentence(rows),
+            "The mean score of every usable setting, on the seeds that it was tried on. A "
+            "method whose row is tight needs no tuning." + notes_sentence(rows),
         )
 
 
@@ -41,6 +42,9 @@ def _chosen(trials: pd.DataFrame) -> pd.DataFrame:
     columns = ["problem", "method", "setting", "mean_w2", "tried", "unusable", "version"]
     if trials["problem_version"].notna().any():
         columns.append("problem_version")
+    if trials["ranked_by"].notna().any():  # Older rows do not say where their search ended.
+        counted["edge"] = counted["edge"].astype(object).fillna("").replace("", "none")
+        columns.insert(columns.index("version"), "edge")
     return counted.loc[counted["chosen"].eq(True), columns].rename(columns={"mean_w2": "W₂"})
 
 
@@ -48,9 +52,12 @@ def _candidates(trials: pd.DataFrame) -> Figure:
     methods = sorted(trials["method"].unique(), key=method_order)
     problems = list(trials["problem"].unique())
     titles = [problem.replace("_", " ") for problem in problems]
-    figure, panels = method_panels(titles, [method_style(name).label for name in methods])
+    names = display_names(trials)
+    figure, panels = method_panels(titles, [names[method] for method in methods])
     usable = trials[np.isfinite(trials["mean_w2"])]
     for axes, problem in zip(panels, problems, strict=True):
+        for metric in usable.loc[usable["problem"] == problem, "ranked_by"].dropna()[:1]:
+            axes.set_xlabel(column_label(metric))
         for (method, by_lbfgs), own in usable[usable["problem"] == problem].groupby(
             ["method", usable["optimiser"].eq("LBFGS")]
         ):

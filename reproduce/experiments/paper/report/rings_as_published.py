@@ -11,7 +11,7 @@ from kkl.reproduce.drawing.snapshots import snapshot_figure
 from kkl.reproduce.drawing.style import PAGE, legend_below
 from kkl.reproduce.experiments.flows.report import draw as generic
 from kkl.reproduce.experiments.flows.report.curves import draw_curves
-from kkl.reproduce.experiments.flows.report.series import FLOOR, Case, Flows, Series
+from kkl.reproduce.experiments.flows.report.series import Case, Flows, Series
 from kkl.reproduce.experiments.flows.report.tables import settings_table
 from kkl.reproduce.store import Results
 
@@ -77,7 +77,7 @@ def _draw_curves(flows: Flows, case: Case, page: Page, name: str) -> None:
     in_t = [
         replace(one, rows=one.rows.assign(step=one.rows["step"] / _steps_per_t(flows, one)))
         for one in case.series
-        if one.method != FLOOR
+        if not one.is_control
     ]
     figure, grid = panels(len(metrics), width=PAGE, aspect=0.7)
     for axes, metric in zip(grid, metrics, strict=True):

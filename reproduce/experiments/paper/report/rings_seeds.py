@@ -5,7 +5,7 @@ import numpy as np
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.style import REFERENCE, legend_below, subplots
 from kkl.reproduce.experiments.flows.report import draw as generic
-from kkl.reproduce.experiments.flows.report.series import FLOOR, Flows
+from kkl.reproduce.experiments.flows.report.series import Flows
 from kkl.reproduce.experiments.paper.ledger import published_claims
 from kkl.reproduce.scoring.columns import column_label
 from kkl.reproduce.store import Results
@@ -25,7 +25,7 @@ def draw(results: Results, page: Page) -> None:
             continue
         figure, ((axes,),) = subplots()
         for series in case.series:
-            if series.method != FLOOR:
+            if not series.is_control:
                 scores = np.sort(series.scores("w2_fitted"))
                 ranks = np.arange(1, len(scores) + 1)
                 axes.plot(ranks, scores, marker=series.style.marker, **series.style.line())

@@ -1,0 +1,105 @@
+"""The leaderboard's figures: every seed's score, and what a score costs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, NullLocator
+
+from kkl.reproduce.drawing.method_axes import method_panels
+from kkl.reproduce.drawing.panels import panels
+from kkl.reproduce.drawing.style import INK, PAGE, legend_below, method_order, plain
+from kkl.reproduce.experiments.flows.report.ranking import Standings
+from kkl.reproduce.experiments.flows.report.series import Series
+from kkl.reproduce.scoring.columns import column_label
+
+_BEST, _OTHERS = "#0072B2", "#9a9a9a"
+_MOST_TICKS = 6
+
+
+def seeds_figure(standings: Sequence[Standings]) -> Figure:
+    """A line for each method with a dot for each seed. Only the best group has a colour."""
+    flows = [series for one in standings for series in one.case.series if not series.is_control]
+    flows.sort(key=lambda series: method_order(series.method))
+    names = list(dict.fromkeys(series.name for series in flows))
+    figure, grid = method_panels([one.case.title for one in standings], names)
+    for axes, one in zip(grid, standings, strict=True):
+        for series in one.case.series:
+            scores = one.shown(series)
+            if series.is_control:
+                if np.median(scores) > 0:
+                    axes.axvline(np.median(scores), linewidth=0.8, **series.style.line())
+                continue
+            height, colour = names.index(series.name), _BEST if one.group(series) == 1 else _OTHERS
+            heights = height + np.linspace(-0.2, 0.2, len(scores))
+            axes.plot(scores, heights, ".", color=colour, markersize=3)
+            axes.plot(np.median(scores), height, "|", color=INK, markersize=7)
+            if colour == _BEST:
+                axes.axhspan(height - 0.5, height + 0.5, color=_BEST, alpha=0.14, linewidth=0)
+            if series.unfinished:
+                where = axes.get_yaxis_transform()
+                axes.text(1, height, series.unfinished, transform=where, ha="right", size=6)
+        axes.set_xlabel(_score_label(one))
+        axes.tick_params(axis="x", labelrotation=0)
+        _plain_ticks(axes.xaxis)
+    legend_below(figure)
+    return figure
+
+
+def cost_figure(standings: Sequence[Standings]) -> Figure:
+    """Median score against median time. The methods that no faster one matches are named."""
+    figure, grid = panels(len(standings), 3, PAGE)
+    for axes, one in zip(grid, standings, strict=True):
+        axes.set(title=plain(one.case.title), xscale="log", yscale="log")
+        axes.set(xlabel="seconds", ylabel=_score_label(one))
+        by_time = sorted(one.ranked, key=lambda series: series.final["seconds"].median())
+        front: list[Series] = []
+        for series in by_time:
+            if all(_is_better(one, series, faster) for faster in front):
+                front.append(series)
+            else:
+                axes.plot(*_point(one, series), "o", color=_OTHERS, markersize=2.5)
+        _draw_front(axes, one, front)
+        _plain_ticks(axes.xaxis)
+        _plain_ticks(axes.yaxis)
+    return figure
+
+
+def _is_better(standings: Standings, series: Series, other: Series) -> bool:
+    if standings.group(series) is None:
+        return _point(standings, series)[1] < _point(standings, other)[1]
+    return standings.beats(series, other)
+
+
+def _point(standings: Standings, series: Series) -> tuple[float, float]:
+    return series.final["seconds"].median(), float(np.median(standings.shown(series)))
+
+
+def _draw_front(axes: Axes, standings: Standings, front: Sequence[Series]) -> None:
+    for series in front:
+        look = {"color": series.style.colour, "marker": series.style.marker, "markersize": 5}
+        axes.plot(*_point(standings, series), linestyle="", label=plain(series.name), **look)
+    if front:
+        points = np.array([_point(standings, series) for series in front])
+        axes.step(*points.T, where="post", color=INK, linewidth=0.6, zorder=1)
+        axes.legend(fontsize=6, handlelength=1, labelspacing=0.2, borderaxespad=0.1)
+
+
+def _score_label(standings: Standings) -> str:
+    label = column_label(standings.metric)
+    return f"{label} ÷ best possible" if standings.is_relative else label
+
+
+def _plain_ticks(axis: Axis) -> None:
+    """Round numbers on a logarithmic axis, as many as there is room for."""
+    low, high = axis.get_view_interval()
+    powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
+    for leading in ((1, 1.2, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
+        ticks = [tick for tick in np.outer(powers, leading).flat if low <= tick <= high]
+        if len(ticks) <= _MOST_TICKS:
+            break
+    axis.set_major_locator(FixedLocator(ticks or [low, high], _MOST_TICKS))
+    axis.set_major_formatter("{x:.3g}")
+    axis.set_minor_locator(NullLocator())
