@@ -6,14 +6,21 @@ defaults:
   - /flow_experiment
   - /problem@problems.mixture_density: mixture_density
   - /problem@problems.logistic_posterior: logistic_posterior
-  - /method@methods.kkl_annealed: kkl_annealed
+  - /method@methods.kkl_annealed.method: kkl
   - /method@methods.svgd: svgd
   - /method@methods.energy: energy
   - _self_
 _target_: kkl.reproduce.DensityExperiment
 methods:
-  # Weighted points hold no detail at their own spacing, and a narrow kernel has full rank.
-  kkl_annealed: {last: 8.0}
+  kkl_annealed: # without jumps
+    _target_: kkl.Annealed
+    evaluations: null
+    middle: 0.6
+    # Weighted points hold no detail at their own spacing, and a narrow kernel has full rank.
+    last: 8.0
+    method:
+      divergence:
+        kernel: {bandwidth: 1.0}
 tuned:
   mixture_density:
     kkl_annealed: {alpha: 0.1, middle: 1.5}

@@ -9,21 +9,21 @@ names: {}
 # Annealed methods take their scales from the data, and start from their own config's values.
 search:
   kkl:
-    grids: [{bandwidth: [0.5, 0.125], alpha: [0.01]}]
+    grids: [{bandwidth: [0.5, 0.22], alpha: [0.01]}]
     factors: {bandwidth: 1.5, alpha: 10}
     lengths: {bandwidth: 1}
     limits: {alpha: 1}
   kkl_annealed:
-    grids: [{last: [2.0], middle: [0.6], alpha: [0.01]}]
-    factors: {last: 2, middle: 1.7, alpha: 10}
+    grids: [{floor: [1.5], last: [2.0], middle: [0.6], alpha: [0.01]}]
+    factors: {floor: 1.5, last: 2, middle: 1.7, alpha: 10}
     limits: {alpha: 1}
   mmd: &kernel_only
-    grids: [{bandwidth: [0.5, 0.125], max_move: [0.25]}]
+    grids: [{bandwidth: [0.5, 0.22], max_move: [0.25]}]
     factors: {bandwidth: 1.5, max_move: 3}
     lengths: {bandwidth: 1}
   mmd_annealed:
-    grids: [{last: [2.0], middle: [0.6], max_move: [0.25]}]
-    factors: {last: 2, middle: 1.7, max_move: 3}
+    grids: [{floor: [1.5], last: [2.0], middle: [0.6], max_move: [0.25]}]
+    factors: {floor: 1.5, last: 2, middle: 1.7, max_move: 3}
   mmd_noise:
     grids:
       - {bandwidth: [0.4], step_size: [0.15], noise: [0.3]}
@@ -36,12 +36,12 @@ search:
     lengths: {bandwidth: 1, step_size: 1}
   ksd: *kernel_only
   kale: &regularised
-    grids: [{bandwidth: [0.5, 0.125], regularisation: [1.0e-3]}]
+    grids: [{bandwidth: [0.5, 0.22], regularisation: [1.0e-3]}]
     factors: {bandwidth: 1.5, regularisation: 10}
     lengths: {bandwidth: 1}
   kale_annealed: &regularised_annealed
-    grids: [{last: [2.0], middle: [0.6], regularisation: [1.0e-3]}]
-    factors: {last: 2, middle: 1.7, regularisation: 10}
+    grids: [{floor: [1.5], last: [2.0], middle: [0.6], regularisation: [1.0e-3]}]
+    factors: {floor: 1.5, last: 2, middle: 1.7, regularisation: 10}
   drmmd: *regularised
   drmmd_annealed: *regularised_annealed
   energy:
@@ -57,7 +57,7 @@ search:
   # For a method of your own, less the parameters that it lacks.
   default:
     grids:
-      - {bandwidth: [0.5, 0.125], max_move: [0.25]}
+      - {bandwidth: [0.5, 0.22], max_move: [0.25]}
       - {bandwidth: [0.5], step_size: [0.02, 0.2]}
     factors: {bandwidth: 1.5, max_move: 3, step_size: 2}
     lengths: {bandwidth: 1, step_size: 2}

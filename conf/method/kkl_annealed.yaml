@@ -1,4 +1,4 @@
-# KKL from coarse to fine, at scales taken from the data.
+# The default flow: KKL from coarse to fine, with birth-death jumps, at scales taken from the data.
 defaults:
   - kkl@method
   - _self_
@@ -6,6 +6,9 @@ _target_: kkl.Annealed
 evaluations: null # the whole budget
 middle: 0.6
 last: 2.0
+floor: 1.5
 method:
   divergence:
     kernel: {bandwidth: 1.0} # in units of each stage's length
+    tolerance: 1.0e-4
+  jumps: {_target_: kkl.Jumps}

@@ -1,4 +1,4 @@
-# MMD from coarse to fine, at scales taken from the data.
+# MMD from coarse to fine, with birth-death jumps, at scales taken from the data.
 defaults:
   - mmd@method
   - _self_
@@ -6,6 +6,8 @@ _target_: kkl.Annealed
 evaluations: null # the whole budget
 middle: 0.6
 last: 2.0
+floor: 1.5
 method:
   divergence:
     kernel: {bandwidth: 1.0} # in units of each stage's length
+  jumps: {_target_: kkl.Jumps}

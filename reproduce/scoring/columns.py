@@ -25,9 +25,7 @@ class Column:
 
 COLUMNS = {
     "problem": Column("the problem's name"),
-    "method": Column(
-        "the method's name, or a control: `true_sample`, `best_possible`, `collapsed`"
-    ),
+    "method": Column("the method's name, or `true_sample`, `best_possible` or `collapsed`"),
     "display_name": Column("the method's name in tables and figures, if it was given one"),
     "seed": Column("all methods start from the same points for one seed"),
     "n": Column("the number of particles"),
@@ -57,9 +55,7 @@ COLUMNS = {
     "setting": Column("in tuning, the candidate setting"),
     "version": Column("in tuning, a hash of the method's config"),
     "problem_version": Column("in tuning, a hash of the problem's config"),
-    "mean_w2": Column(
-        "in tuning, the candidate's mean in `ranked_by` over its seeds; ∞ if unusable"
-    ),
+    "mean_w2": Column("in tuning, the candidate's mean score over its seeds; ∞ if unusable"),
     "chosen": Column("in tuning, whether the candidate is the best"),
     "edge": Column("in tuning, the parameters in which the best is not flanked, and why"),
     "tried": Column("in `separation`, how many settings the tuning tried"),

@@ -64,7 +64,7 @@ class Walk:
         return ", ".join(f"{name} ({cause})" for name, cause in causes.items())
 
     def _race(self, setting: Setting) -> bool:
-        """Whether `setting` takes the lead. It meets the leader on the leader's worst seed first."""
+        """Whether `setting` takes the lead. The leader's worst seed comes first."""
         leader = self.best.scores if self.best else dict.fromkeys(self.seeds, math.inf)
         trial = Trial(setting, {})
         self.trials.append(trial)
