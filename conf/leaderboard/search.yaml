@@ -1,6 +1,6 @@
 # @package _global_
 # How every method is tuned. The docstrings of Tuning and Search explain each key.
-settings: 40
+settings: 60
 seeds: ${scaled:[1000],[1000,1001]}
 names: {}
 
@@ -9,7 +9,7 @@ names: {}
 # Annealed methods take their scales from the data, and start from their own config's values.
 search:
   kkl:
-    grids: [{bandwidth: [0.5, 0.22], alpha: [0.01]}]
+    grids: [{bandwidth: [0.5, 1.1, 0.22], alpha: [0.01]}]
     factors: {bandwidth: 1.5, alpha: 10}
     lengths: {bandwidth: 1}
     limits: {alpha: 1}
@@ -18,7 +18,7 @@ search:
     factors: {floor: 1.5, last: 2, middle: 1.7, alpha: 10}
     limits: {alpha: 1}
   mmd: &kernel_only
-    grids: [{bandwidth: [0.5, 0.22], max_move: [0.25]}]
+    grids: [{bandwidth: [0.5, 1.1, 0.22], max_move: [0.25]}]
     factors: {bandwidth: 1.5, max_move: 3}
     lengths: {bandwidth: 1}
   mmd_annealed:
@@ -36,7 +36,7 @@ search:
     lengths: {bandwidth: 1, step_size: 1}
   ksd: *kernel_only
   kale: &regularised
-    grids: [{bandwidth: [0.5, 0.22], regularisation: [1.0e-3]}]
+    grids: [{bandwidth: [0.5, 1.1, 0.22], regularisation: [1.0e-3]}]
     factors: {bandwidth: 1.5, regularisation: 10}
     lengths: {bandwidth: 1}
   kale_annealed: &regularised_annealed
@@ -57,7 +57,7 @@ search:
   # For a method of your own, less the parameters that it lacks.
   default:
     grids:
-      - {bandwidth: [0.5, 0.22], max_move: [0.25]}
+      - {bandwidth: [0.5, 1.1, 0.22], max_move: [0.25]}
       - {bandwidth: [0.5], step_size: [0.02, 0.2]}
     factors: {bandwidth: 1.5, max_move: 3, step_size: 2}
     lengths: {bandwidth: 1, step_size: 2}
