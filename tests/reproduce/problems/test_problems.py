@@ -27,8 +27,9 @@ def test_every_problem_gives_the_same_points_for_a_seed_and_a_large_reference(na
     assert np.array_equal(first.reference.points, again.reference.points)
     assert not np.array_equal(first.reference.points, other.reference.points)
     assert first.source.shape == first.true_sample.shape == (chosen.n, first.source.shape[1])
+    is_stratified = getattr(chosen, "stratified", False)
     if not isinstance(chosen, DensityProblem):  # There m counts the draws, not the points kept.
-        assert len(first.target.points) == (chosen.m or chosen.n)
+        assert len(first.target.points) == (chosen.m or chosen.n * (8 if is_stratified else 1))
     assert len(first.reference.points) >= 10 * chosen.n
     assert first.reference.weights.sum() == pytest.approx(1)
     assert (first.target.score is None) == (name == "heart_to_spiral")
@@ -74,6 +75,18 @@ def test_the_reference_and_a_weighted_target_give_each_mode_its_exact_share():
         shares
     )
     assert 100 * drawn.target.weights.view(4, 10).sum(dim=1).numpy() == pytest.approx(shares)
+
+
+@pytest.mark.parametrize("name", ["unequal_mixture", "far_mixture", "blurred_rings"])
+def test_a_stratified_target_is_far_nearer_to_its_law_than_independent_points(name):
+    even, independent = (problem(name, m=640, stratified=flag).draw(0) for flag in (True, False))
+    reference = even.reference
+    near, far = (
+        wasserstein(one.target.points, reference.points, y_weights=reference.weights)
+        for one in (even, independent)
+    )
+    assert near < 0.7 * far
+    assert len(even.target.weights.unique()) == 1
 
 
 def test_the_shapes_fill_the_square_and_the_spiral_is_even_along_its_length():

@@ -68,4 +68,5 @@ def test_results_of_the_first_release_are_redrawn_in_place(tmp_path):
     assert len(store.find(copy)) == 5
     assert all(list(folder.glob("*.tex")) for folder in store.find(copy))
     now, then = (pd.read_csv(one / "heart_to_spiral" / "summary.csv") for one in (copy, VERSION_1))
-    pd.testing.assert_frame_equal(now[then.columns], then)
+    scores = then.columns.drop("rank")  # One seed supports no rank.
+    pd.testing.assert_frame_equal(now[scores], then[scores])

@@ -16,7 +16,14 @@ def test_a_parameter_multiplies_only_the_methods_that_have_it():
     found = cells("alpha=[0.1,0.2,0.1]", "bandwidth=0.7", "n=[12,24]", "seeds=[5]")
     labels = pd.DataFrame(cell.labels for cell in found)
     counts = labels["method"].value_counts().to_dict()
-    assert counts == {"kkl": 4, "mmd": 2, "svgd": 2, "true_sample": 2}
+    assert counts == {
+        "kkl": 4,
+        "mmd": 2,
+        "svgd": 2,
+        "true_sample": 2,
+        "best_possible": 2,
+        "collapsed": 2,
+    }
     assert set(labels["bandwidth"].dropna()) == {0.7}
     assert labels["m"].equals(labels["n"])
     for cell in found:

@@ -1,12 +1,15 @@
+import io
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from stored_flows import LABELS, run, stored
 
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.snapshots import Scene, Trajectory, snapshot_figure
 from kkl.reproduce.drawing.style import method_style, subplots
+from kkl.reproduce.drawing.tables import Table, csv_text
 from kkl.reproduce.experiments.flows.report.curves import case_figure, draw_curves
 from kkl.reproduce.experiments.flows.report.draw import draw_summary
 from kkl.reproduce.experiments.flows.report.series import Flows
@@ -14,7 +17,11 @@ from kkl.reproduce.experiments.flows.report.tables import settings_table, summar
 
 
 def summary(*runs):
-    return summary_table(Flows(stored(*runs)), ["w2"])
+    return as_stored(summary_table(Flows(stored(*runs)), ["w2"]))
+
+
+def as_stored(table):
+    return pd.read_csv(io.StringIO(csv_text(table)))
 
 
 def curves(*runs):
@@ -29,11 +36,11 @@ def test_unfinished_runs_are_counted_and_never_win():
         run("kkl", 2, 0.0, "diverged"),
         run("kale", 0, None, "failed"),
         run("svgd", 0, math.nan, "skipped", steps=[0]),
-        run("mmd", 0, 0.5),
+        *(run(name, seed, 0.5) for name in ("mmd", "energy") for seed in range(6)),
         run("true_sample", 0, 0.1, steps=[0]),
     ).set_index("method")
-    assert table["rank"].dropna().to_dict() == {"MMD": 1}
-    assert table["unfinished"].tolist() == ["none", "1 diverged", "1 skipped", "1 failed", "none"]
+    assert table["rank"].dropna().to_dict() == {"MMD": 1, "Energy distance": 1}
+    assert table["unfinished"].tolist()[2:] == ["1 diverged", "1 skipped", "1 failed", "none"]
     assert table.loc["KKL", ["runs", "worst"]].tolist() == [3, math.inf]
     assert table.loc["KALE", "W₂"] == math.inf
 
@@ -45,12 +52,42 @@ def test_only_seeds_are_pooled_and_baselines_without_alpha_are_kept():
         run("mmd", 0, 0.3),
         run("mmd", 0, 0.05, n=50),
     )
-    assert table[["n", "method", "rank", "W₂"]].to_numpy().tolist() == [
-        [5, "KKL, α = 0.01", 1, 0.2],
-        [5, "MMD", 2, 0.3],
-        [5, "KKL, α = 0.01001", 3, 0.4],
-        [50, "MMD", 1, 0.05],
+    assert table[["n", "method", "W₂"]].to_numpy().tolist() == [
+        [5, "KKL, α = 0.01", 0.2],
+        [5, "MMD", 0.3],
+        [5, "KKL, α = 0.01001", 0.4],
+        [50, "MMD", 0.05],
     ]
+    assert table["rank"].isna().all()
+
+
+def test_the_summary_shows_only_the_ranks_and_digits_that_its_seeds_support():
+    noise = np.linspace(-1, 1, 10)
+    runs = [
+        *(run("kkl", seed, 0.2345 + 0.001 * z) for seed, z in enumerate(noise)),
+        *(run("mmd", seed, 0.2367 + 0.1 * z) for seed, z in enumerate(noise)),
+        *(run("svgd", seed, 147 + 140 * z) for seed, z in enumerate(noise)),
+        *(run("best_possible", seed, 0.2, steps=[0]) for seed in range(10)),
+    ]
+    table = Table.from_frame(summary_table(Flows(stored(*runs)), ["w2"]))
+    assert table.header[:4] == ["method", "rank", "W₂", "÷ best possible"]
+    assert [row[:4] for row in table.cells] == [
+        ["KKL", "1", "0.234", "1.17"],
+        ["MMD", "1", "0.24", "1.2"],
+        ["SVGD", "2", "150", "700"],
+        ["Best possible", "–", "0.2", "1"],
+    ]
+
+
+def test_the_rows_name_the_metric_that_ranks():
+    def rows(method, w2, mixture_w2):
+        scores = {"mixture_w2": mixture_w2, "ranked_by": "mixture_w2"}
+        return [row | scores for seed in range(6) for row in run(method, seed, w2)]
+
+    flows = Flows(stored(rows("shrinks", 1.5, 1.5), rows("spreads", 1.7, 0.2)))
+    table = summary_table(flows, flows.metrics)
+    assert flows.metrics == ["mixture_w2", "w2"]
+    assert table[["method", "rank"]].to_numpy().tolist() == [["spreads", 1], ["shrinks", 2]]
 
 
 def test_a_note_is_in_every_table_and_legend():

@@ -10,7 +10,7 @@ import torch
 
 from kkl.errors import InputError, NotApplicable
 from kkl.flows.method import State, Target
-from kkl.reproduce.experiments.flows.runner import MEASURED, Budget, run_flow, score_true_sample
+from kkl.reproduce.experiments.flows.runner import MEASURED, Budget, run_flow
 from kkl.reproduce.problems.instances import Instance
 from kkl.reproduce.scoring.metrics import Metrics
 
@@ -114,12 +114,6 @@ def test_snapshots_are_kept_on_request_even_from_a_method_that_works_in_place():
     arrays = run_flow(in_place, ONE_POINT, 0, budget, [], frames=3).arrays
     assert arrays["steps"].tolist() == [0, 1, 2, 3, 9]
     assert arrays["particles"][:, 0, 1].tolist() == [4, 2, 1, 0.5, 4 / 2**9]
-
-
-def test_a_true_sample_is_scored_where_there_is_one():
-    (row,) = score_true_sample(replace(ONE_POINT, true_sample=[[0, 2]]), ["w2_fitted"]).rows
-    assert (row["w2_fitted"], row["status"]) == (2, "finished")
-    assert score_true_sample(ONE_POINT, ["w2_fitted"]).rows[0]["status"] == "skipped"
 
 
 @pytest.mark.parametrize("limits", [{}, {"steps": 0}, {"steps": 5, "checkpoints": (-1,)}])

@@ -1,21 +1,25 @@
 import math
 
-import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
 from stored_flows import LABELS, run, stored
 
 from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.drawing.tables import Table
+from kkl.reproduce.experiments.flows.report.ranking import Standings
 from kkl.reproduce.experiments.flows.report.series import Flows
 from kkl.reproduce.experiments.leaderboard.report import sensitivity
+from kkl.reproduce.experiments.leaderboard.report.overview import (
+    head_to_head,
+    overview_table,
+    with_spread,
+)
 from kkl.reproduce.experiments.leaderboard.report.standings import (
-    duel,
+    at_equal_time,
     marked,
-    median_interval,
+    score_at,
     seconds_to,
     threshold_of,
-    w2_at,
 )
 
 
@@ -23,16 +27,6 @@ def case_of(*runs):
     results = stored(*runs)
     results.provenance["labels"] = [*LABELS, "divergence"]
     return Flows(results).cases[0]
-
-
-@pytest.mark.parametrize("count", [6, 20, 51])
-def test_the_medians_interval_is_scipys(count):
-    scores = np.random.default_rng(0).lognormal(size=count)
-    assert median_interval(scores) == tuple(stats.quantile_test(scores).confidence_interval())
-
-
-def test_five_seeds_give_no_interval():
-    assert np.isnan(median_interval(np.arange(5.0))).all()
 
 
 def test_a_run_reaches_the_threshold_only_when_it_stays_below():
@@ -47,7 +41,7 @@ def test_a_run_reaches_the_threshold_only_when_it_stays_below():
 
 def test_equal_time_uses_no_later_checkpoint():
     (series,) = case_of(run("a", 0, 0.2), run("a", 1, 0.3, steps=(0, 3))).series
-    assert w2_at(series, 5).tolist() == [1, 0.3]
+    assert score_at(series, "w2", 5).tolist() == [1, 0.3]
 
 
 def test_the_threshold_is_the_worst_true_sample_unless_given():
@@ -55,18 +49,48 @@ def test_the_threshold_is_the_worst_true_sample_unless_given():
     assert (threshold_of(case, {}), threshold_of(case, {"rings": 0.02})) == (0.3, 0.02)
 
 
-@pytest.mark.parametrize(("won", "verdict"), [(10, "KKL wins"), (8, "undecided"), (1, "KKL loses")])
-def test_the_verdict_pairs_the_seeds_and_can_go_against_kkl(won, verdict):
+def duel(subject, *runs):
+    final = Standings.final(case_of(*runs))
+    return head_to_head(final, at_equal_time(final), subject)
+
+
+@pytest.mark.parametrize(
+    ("won", "verdicts"), [(10, ["wins", "loses"]), (6, ["ties", "ties"]), (0, ["loses", "wins"])]
+)
+def test_the_verdict_pairs_the_seeds_and_takes_any_subject(won, verdicts):
     seeds = range(10)
-    line = duel(
-        case_of(
-            *(run("kkl", s, 1 + s + (-0.1 if s < won else 0.1), divergence="KKL") for s in seeds),
-            *(run("energy", s, 1 + s) for s in reversed(seeds)),
-            *(run("mmd", s, 0.1, "diverged" if s == 0 else "finished") for s in seeds),
-        )
-    )
-    assert (line["best rival"], line["seeds won"]) == ("Energy distance", f"{won} of 10")
-    assert line["verdict"] == verdict
+    runs = [
+        *(run("kkl", s, (1 + s) * (0.9 if s < won else 1.1), divergence="KKL") for s in seeds),
+        *(run("energy", s, 1 + s) for s in reversed(seeds)),
+        *(run("mmd", s, 0.1, "diverged" if s == 0 else "finished") for s in seeds),
+    ]
+    ours, theirs = duel("kkl", *runs), duel("energy", *runs)
+    assert (ours["best rival"], ours["seeds won"]) == ("Energy distance", f"{won} of 10")
+    assert (theirs["best rival"], [ours["verdict"], theirs["verdict"]]) == ("KKL", verdicts)
+    assert duel("mmd", *runs) is None
+
+
+def test_a_slow_winner_loses_at_equal_time():
+    slow = [run("kkl", seed, 0.1, steps=(0, 90)) for seed in range(6)]
+    line = duel("kkl", *slow, *(run("energy", seed, 0.2) for seed in range(6)))
+    assert (line["verdict"], line["verdict at equal time"]) == ("wins", "loses")
+
+
+def test_the_compact_table_has_multiples_spreads_the_best_group_in_bold_and_names_as_text():
+    runs = [
+        run(method, seed, (1 + seed) * level, **labels)
+        for seed in range(8)
+        for method, level, labels in [
+            ("kkl", 1.1 + 0.01 * seed, {}),
+            ("mine", 1.172 - 0.008 * seed, {"display_name": "Ours_$1"}),
+            ("mmd", 3.01, {}),
+            ("best_possible", 1, {}),
+        ]
+    ]
+    latex = Table.from_frame(overview_table([Standings.final(case_of(*runs))], with_spread)).latex()
+    assert latex.count("textbf") == 2
+    assert r"Ours\_\$1 & \textbf{1.14 ± 0.02}" in latex
+    assert "MMD & 3.01 ± 0.00" in latex
 
 
 def test_only_a_method_that_ran_without_its_tuned_setting_is_marked():
