@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kkl.errors import InputError, unknown
+from kkl.errors import InputError
 from kkl.reproduce.config.catalogue import BUILT_IN
 
 TUNED = BUILT_IN / "leaderboard" / "tuned.csv"
@@ -38,11 +38,10 @@ def read_tuned(path: Path) -> dict[tuple[str, str, str], Tuned]:
 
 def tuned_value(problem: str, method: str, parameter: str) -> Any:
     """One value of the built-in table."""
-    values = {
-        f"{key[0]},{key[1]},{name}": value
-        for key, tuned in read_tuned(TUNED).items()
-        for name, value in tuned.setting.items()
-    }
-    if (wanted := f"{problem},{method},{parameter}") not in values:
-        raise unknown("tuned value", wanted, values)
-    return values[wanted]
+    for key, tuned in read_tuned(TUNED).items():
+        if key[:2] == (problem, method) and parameter in tuned.setting:
+            return tuned.setting[parameter]
+    raise InputError(
+        f"a tuned value must be in {TUNED}, got {parameter} of {method} on {problem}. "
+        "`kkl run experiment=tuning scale=paper` writes that table"
+    )

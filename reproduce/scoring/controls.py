@@ -12,17 +12,15 @@ from kkl.reproduce.seeds import generator
 LEAST_GAIN, MOST_STEPS = 3e-4, 100
 # Any factor below 2 still lowers the cost, and a large one takes half as many steps.
 OVERSHOOT = 1.8
-# Further starts hold this many points in all. The more points, the less local minima differ.
-RESTARTED_POINTS = 230
+# Local minima differ by about 1%, and by far less among more points than this.
+STARTS, MANY_POINTS = 4, 200
 
 
 def nearest_cloud(reference: Reference, n: int) -> Array:
     """The n points of equal weight with the least W₂ to the reference that Lloyd's steps find."""
     rng, size = generator(0, "nearest cloud"), len(reference.points)
-    orders = [np.arange(size)]
-    orders += [
-        np.lexsort((rng.random(size), reference.modes)) for _ in range(RESTARTED_POINTS // n)
-    ]
+    restarts = range(0 if n > MANY_POINTS else STARTS - 1)
+    orders = [np.arange(size), *(np.lexsort((rng.random(size), reference.modes)) for _ in restarts)]
     # Evenly spaced ranks give each component its share, since the orders keep it together.
     levels = (np.arange(n) + 0.5) / n
     starts = (order[np.searchsorted(reference.weights[order].cumsum(), levels)] for order in orders)

@@ -53,13 +53,13 @@ def test_no_cloud_matches_without_a_perfect_split_or_with_too_few_points():
     assert (matching_cloud(law, 63), matching_cloud(law, 8)) == (None, None)
 
 
-def test_collapsed_loses_in_ten_dimensions_where_w2_prefers_it_to_a_good_sample():
+def test_collapsed_loses_in_ten_dimensions_where_w2_prefers_it_to_a_true_sample():
     instance = drawn("mixture_10d")
     n, rng = len(instance.source), np.random.default_rng(0)
     score = Metrics(["w2", "mixture_w2", "mode_spread"], instance)
     collapsed, flow = score(collapsed_cloud(instance.mixture, n)), score(flowed(instance))
     sample = score(np.concatenate([one.sample(n // 3, rng) for one in instance.mixture.components]))
-    assert collapsed["w2"] < sample["w2"]
+    assert collapsed["w2"] < min(score(instance.true_sample)["w2"], 1.1 * sample["w2"])
     assert ranking_metric(instance) == "mixture_w2"
     assert collapsed["mixture_w2"] == pytest.approx(0.5 * math.sqrt(10))
     assert collapsed["mixture_w2"] > 2 * max(sample["mixture_w2"], flow["mixture_w2"])

@@ -103,12 +103,12 @@ class Flows:
     def metrics(self) -> list[str]:
         """Those that the runs asked for. The first has values, if any has, and usually ranks.
 
-        A mixture's own metrics are left out if they are empty because no target is a mixture.
+        The mixture W₂, which is asked for by default, is left out if no target has one.
         """
         asked = self.results.config.get("metrics", self.results.rows.columns)
-        finished = self.rows[self.rows["status"] == "finished"]
         names = [name for name in METRICS if name in asked]
-        names = [n for n in names if finished[n].notna().any() or not METRICS[n].of_modes] or names
+        if not np.isfinite(self.rows["mixture_w2"].astype(float)).any():
+            names = [name for name in names if name != "mixture_w2"] or names
         ranking = {case.ranking_metric("") for case in self.cases}
         return sorted(names, key=lambda n: (bool(self.rows[n].isna().all()), ranking != {n}))
 
