@@ -1,7 +1,7 @@
 # @package _global_
 # How every method is tuned. The docstrings of Tuning and Search explain each key.
 settings: 60
-seeds: ${scaled:[1000],[1000,1001]}
+seeds: ${scaled:[1000],[1000,1001,1002]}
 names: {}
 
 # A parameter under `lengths` is multiplied by that power of the problem's extent, √E|x − y|².
@@ -31,7 +31,9 @@ search:
     factors: {bandwidth: 1.5, step_size: 2, noise: 2}
     lengths: {bandwidth: 1, step_size: 2, noise: 1}
   svgd:
-    grids: [{bandwidth: [0.1, 0.4, median], step_size: [0.07]}]
+    grids:
+      - {bandwidth: [0.1, 0.35, 1.1], step_size: [0.07]}
+      - {bandwidth: [median], step_size: [0.07]}
     factors: {bandwidth: 1.5, step_size: 2}
     lengths: {bandwidth: 1, step_size: 1}
   ksd: *kernel_only

@@ -17,8 +17,8 @@ class Search:
 
     Args:
         grids: every point of each is tried. The first point wins ties.
-        factors: the parameters along which the search then walks on from the best point, and the
-            ratio between neighbouring values.
+        factors: the parameters along which the search then walks on from each grid's best
+            point, and the ratio between neighbouring values.
         lengths: the power of length that a parameter carries. Its values in `grids` are multiplied
             by that power of the problem's extent, so that one search serves any scale.
         limits: the value that a parameter must stay below. A step goes at most half way to it.
@@ -40,18 +40,17 @@ class Search:
         for name, limit in self.limits.items():
             require_positive(f"limits.{name}", limit)
 
-    def starts(self, extent: float, usable: Collection[str] | None = None) -> list[Setting]:
-        """The distinct points of the grids, with only the `usable` parameters."""
-        starts = [
-            {
-                name: self._scaled(name, value, extent)
-                for name, value in setting.items()
-                if usable is None or name in usable
-            }
-            for grid in self.grids
-            for setting in settings_in(grid)
-        ]
-        return [setting for index, setting in enumerate(starts) if setting not in starts[:index]]
+    def starts(self, extent: float, usable: Collection[str] | None = None) -> list[list[Setting]]:
+        """The points of each grid, with only the `usable` parameters. None is given twice."""
+        starts: list[list[Setting]] = []
+        for grid in self.grids:
+            starts.append([])
+            for point in settings_in(grid):
+                kept = [name for name in point if usable is None or name in usable]
+                setting = {name: self._scaled(name, point[name], extent) for name in kept}
+                if not any(setting in earlier for earlier in starts):
+                    starts[-1].append(setting)
+        return starts
 
     def step(self, name: str, value: float, upwards: bool) -> float | None:
         """The next value on this side, or None at a natural limit. A whole number stays whole."""

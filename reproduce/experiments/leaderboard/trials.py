@@ -40,7 +40,7 @@ class Tuner:
     method: object
     config: str
     search: dict[str, Any]
-    starts: Sequence[Setting]
+    starts: Sequence[Sequence[Setting]]
     most: int
     seeds: Sequence[int]
     budget: dict[str, Any]

@@ -82,20 +82,21 @@ class Tuning:
         for name, spec in self.methods.items():
             search = self.search.get(name) or self.search["default"]
             starts = self._starts(name, search, length)
-            first = fit_schedules(configure(spec, starts[0], name), self.budget.length)
+            first = fit_schedules(configure(spec, starts[0][0], name), self.budget.length)
             own = {"method": first, "config": json.dumps(spec), "search": asdict(search)}
             yield name, shared | own | {"starts": starts}
 
-    def _starts(self, name: str, search: Search, length: float) -> list[Setting]:
+    def _starts(self, name: str, search: Search, length: float) -> list[list[Setting]]:
         valid, is_own = settable(self.methods[name]), name in self.search
         starts = search.starts(length, None if is_own else valid)
         for key in [*search.lengths, *search.factors, *search.limits] if is_own else []:
             if key not in valid:
                 raise unknown(f"parameter of {name}:", key, valid)
-        for setting in starts:
+        points = [setting for grid in starts for setting in grid]
+        for setting in points:
             configure(self.methods[name], setting, name)  # checks the names
-        if len(starts) > self.settings:
+        if len(points) > self.settings:
             raise InputError(
-                f"every method may try {self.settings} settings, got {len(starts)} for {name}"
+                f"every method may try {self.settings} settings, got {len(points)} for {name}"
             )
         return starts

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from statistics import fmean
 
 from kkl.errors import is_number
@@ -24,7 +25,7 @@ class Trial:
 
 
 class Walk:
-    """Try the starts, then the neighbours of the best setting, until it has none left.
+    """Try a grid, then the neighbours of its best setting, until it has none left.
 
     Args:
         score: of a setting on a seed. Lower is better, and infinity makes the setting unusable.
@@ -42,18 +43,12 @@ class Walk:
         self.trials: list[Trial] = []
         self.best: Trial | None = None
 
-    def run(self, starts: Sequence[Setting]) -> None:
-        for setting in starts:
-            self._race(setting)
-        moved = ""
-        while self.best is not None and len(self.trials) < self.most:
-            steps = [side for side in self._open_sides(self.best.setting) if side[1] is not None]
-            if not steps:
-                return
-            # Going on along the last good axis spares flanking each point on the way.
-            name, value = min(steps, key=lambda step: step[0] != moved)
-            if self._race(self.best.setting | {name: value}):
-                moved = name
+    def run(self, grids: Sequence[Sequence[Setting]]) -> None:
+        """Each grid has a walk of its own, as a poor start can hide the better optimiser."""
+        starts = [reduce(self._race, grid, None) for grid in grids]
+        for end in [self._walk(start) for start in starts if start is not None]:
+            if self.best is None or _is_ahead(end.scores, self.best.scores):
+                self.best = end
 
     def edge(self) -> str:
         """The parameters in which the best setting is not flanked, and why: "alpha (limit)"."""
@@ -63,18 +58,29 @@ class Walk:
         }
         return ", ".join(f"{name} ({cause})" for name, cause in causes.items())
 
-    def _race(self, setting: Setting) -> bool:
-        """Whether `setting` takes the lead. The leader's worst seed comes first."""
-        leader = self.best.scores if self.best else dict.fromkeys(self.seeds, math.inf)
+    def _walk(self, leader: Trial) -> Trial:
+        moved = ""
+        while len(self.trials) < self.most:
+            steps = [side for side in self._open_sides(leader.setting) if side[1] is not None]
+            if not steps:
+                break
+            # Going on along the last good axis spares flanking each point on the way.
+            name, value = min(steps, key=lambda step: step[0] != moved)
+            winner = self._race(leader, leader.setting | {name: value})
+            if winner is not None and winner is not leader:
+                leader, moved = winner, name
+        return leader
+
+    def _race(self, leader: Trial | None, setting: Setting) -> Trial | None:
+        """The leader once `setting` has been tried, on the leader's worst seed first."""
+        to_beat = leader.scores if leader else dict.fromkeys(self.seeds, math.inf)
         trial = Trial(setting, {})
         self.trials.append(trial)
-        for seed in sorted(leader, key=lambda seed: -leader[seed]):
+        for seed in sorted(to_beat, key=lambda seed: -to_beat[seed]):
             trial.scores[seed] = self.score(setting, seed)
-            to_beat = (1 - LEAST_GAIN) * fmean(leader[each] for each in trial.scores)
-            if not fmean(trial.scores.values()) < to_beat:
-                return False
-        self.best = trial
-        return True
+            if not _is_ahead(trial.scores, to_beat):
+                return leader
+        return trial
 
     def _open_sides(self, setting: Setting) -> Iterator[tuple[str, float | None]]:
         """Each side on which no neighbour was tried, and the value to try there if there is one."""
@@ -102,3 +108,7 @@ class Walk:
             and trial.setting != setting
             and trial.setting == setting | {name: trial.setting[name]}
         ]
+
+
+def _is_ahead(scores: dict[int, float], others: dict[int, float]) -> bool:
+    return fmean(scores.values()) < (1 - LEAST_GAIN) * fmean(others[seed] for seed in scores)

@@ -38,7 +38,7 @@ def test_kkl_annealed_is_the_default_flow_and_annealed_searches_start_from_their
         if cell.labels["method"].endswith("_annealed"):
             spec = json.loads(cell.arguments["config"])
             assert "jumps" in spec["method"]
-            assert build(configure(spec, cell.arguments["starts"][0], "")) == build(spec)
+            assert build(configure(spec, cell.arguments["starts"][0][0], "")) == build(spec)
 
 
 def test_targets_are_stratified_and_large_but_for_the_papers_rings():

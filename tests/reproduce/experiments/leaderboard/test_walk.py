@@ -68,9 +68,17 @@ def test_a_setting_that_mends_the_leaders_one_bad_seed_takes_the_lead():
     assert walk.best.setting == {"a": "sound"}
 
 
+def test_a_grid_with_a_poor_start_still_gets_its_walk():
+    def score(setting, seed):
+        return 2 if "b" in setting else 1 + math.log(setting["a"] / 64) ** 2
+
+    walk = walked(Search(({"b": (1.0,)}, {"a": (1.0,)}), {"a": 2, "b": 2}), score)
+    assert (walk.best.setting, walk.edge()) == ({"a": 64}, "")
+
+
 def test_lengths_follow_the_problems_extent():
     search = Search(({"a": (1, "median"), "b": (2,), "c": (3,)},), lengths={"a": 1, "b": 2})
-    assert search.starts(10.0) == [{"a": 10, "b": 200, "c": 3}, {"a": "median", "b": 200, "c": 3}]
+    assert search.starts(10.0) == [[{"a": a, "b": 200, "c": 3} for a in (10, "median")]]
 
 
 def test_a_factor_that_would_not_move_is_refused():
