@@ -15,7 +15,7 @@ def draw_heat_map(
     axes: Axes, values: pd.DataFrame, texts: pd.DataFrame, colours: str, scale: Normalize
 ) -> None:
     """Each of `texts` on the colour of its value. Values beyond the scale take its ends."""
-    clipped = values.to_numpy(float).clip(scale.vmin, scale.vmax)
+    clipped = values.clip(scale.vmin, scale.vmax).to_numpy(float)
     shades = matplotlib.colormaps[colours].with_extremes(bad="white")(scale(clipped))
     axes.imshow(shades, aspect="auto")
     axes.set_xticks(range(values.shape[1]), values.columns)

@@ -21,7 +21,12 @@ from kkl.reproduce.experiments.leaderboard.walk import Walk
 from kkl.reproduce.problems.instances import Problem
 
 # A walk may step to a setting that a method refuses or cannot solve. It counts as unusable.
-_SETTING_FAULTS = (InputError, ArithmeticError, np.linalg.LinAlgError, torch.linalg.LinAlgError)
+_SETTING_FAULTS = (
+    InputError,
+    ArithmeticError,
+    np.linalg.LinAlgError,
+    torch.linalg.LinAlgError,  # type: ignore[attr-defined]
+)
 _LABELS = ("problem", "method", "seed", "n", "m", "dimension", "separation", "cell", "version")
 _VERDICT = ("setting", "mean_w2", "chosen", "edge", "tried")
 

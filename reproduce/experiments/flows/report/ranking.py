@@ -73,7 +73,7 @@ class Standings:
         scores, best = self.scores(series), self.case.control(BEST_POSSIBLE)
         if self.is_relative and best is not None:
             scores = scores / best.by_seed(best.scores("w2")).reindex(scores.index)
-        return scores.to_numpy(float)
+        return scores.to_numpy(np.float64)
 
     @cached_property
     def _ranking(self) -> statistics.Ranking:
@@ -121,7 +121,7 @@ def ranks_sentence(standings: Sequence[Standings]) -> str:
 
 def _measured(scores: ArrayLike) -> Scores:
     values = np.asarray(scores, dtype=float)
-    return values[~np.isnan(values)]
+    return np.asarray(values[~np.isnan(values)])
 
 
 def _shown(value: float, scores: Scores, least_digits: int = 1) -> Shown:

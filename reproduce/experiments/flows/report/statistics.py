@@ -67,7 +67,7 @@ def seeds_needed(entries: int) -> int:
 def _p_value(better: "pd.Series[float]", worse: "pd.Series[float]") -> float:
     """Doubled, since the medians chose the side."""
     limits = np.finfo(float)
-    first, second = (np.log(one.clip(limits.tiny, limits.max)) for one in (better, worse))
+    first, second = (one.clip(limits.tiny, limits.max).map(math.log) for one in (better, worse))
     gaps = (second - first).dropna().to_numpy() - math.log1p(MARGIN)
     if not (gaps > 0).any():
         return 1.0
@@ -102,7 +102,7 @@ def supported_digits(scores: ArrayLike) -> int:
     (3, 2)
     """
     low, high = quartiles(scores)
-    median = abs(float(np.median(scores)))
+    median = abs(float(np.median(np.asarray(scores))))
     if not math.isfinite(high - low):
         return 1
     # For a normal law the median's standard error is 0.93 interquartile ranges over √n.

@@ -79,8 +79,8 @@ def _point(standings: Standings, series: Series) -> tuple[float, float]:
 
 def _draw_front(axes: Axes, standings: Standings, front: Sequence[Series]) -> None:
     for series in front:
-        look = {"color": series.style.colour, "marker": series.style.marker, "markersize": 5}
-        axes.plot(*_point(standings, series), linestyle="", label=plain(series.name), **look)
+        style, point = series.style, _point(standings, series)
+        axes.plot(*point, style.marker, color=style.colour, markersize=5, label=plain(series.name))
     if front:
         points = np.array([_point(standings, series) for series in front])
         axes.step(*points.T, where="post", color=INK, linewidth=0.6, zorder=1)
