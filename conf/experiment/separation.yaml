@@ -15,4 +15,4 @@ separation: ${scaled:[7,60],[7,20,60,200]}
 dimension: ${scaled:[2,3],[2,5,10]}
 seeds: [1000]
 reported_seeds: ${scaled:2,5}
-budget: {steps: null, evaluations: '${scaled:40,300}'}
+budget: {steps: null, evaluations: '${scaled:40,250}'}

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, NullLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 
 from kkl.reproduce.drawing.method_axes import method_panels
 from kkl.reproduce.drawing.panels import panels
@@ -48,8 +48,8 @@ def seeds_figure(standings: Sequence[Standings]) -> Figure:
     return figure
 
 
-def cost_figure(standings: Sequence[Standings]) -> Figure:
-    """Median score against median time. The methods that no faster one matches are named."""
+def cost_figure(standings: Sequence[Standings], subject: str) -> Figure:
+    """Median score against median time. A line joins the methods that no faster one matches."""
     figure, grid = panels(len(standings), 3, PAGE)
     for axes, one in zip(grid, standings, strict=True):
         axes.set(title=plain(one.case.title), xscale="log", yscale="log")
@@ -59,11 +59,16 @@ def cost_figure(standings: Sequence[Standings]) -> Figure:
         for series in by_time:
             if all(_is_better(one, series, faster) for faster in front):
                 front.append(series)
+            if series.method == subject or front[-1] is series:
+                _mark(axes, _point(one, series), series)
             else:
                 axes.plot(*_point(one, series), "o", color=_OTHERS, markersize=2.5)
-        _draw_front(axes, one, front)
+        if front:
+            points = np.array([_point(one, series) for series in front])
+            axes.step(*points.T, where="post", color=INK, linewidth=0.6, zorder=1)
         _plain_ticks(axes.xaxis)
         _plain_ticks(axes.yaxis)
+    legend_below(figure)
     return figure
 
 
@@ -77,14 +82,11 @@ def _point(standings: Standings, series: Series) -> tuple[float, float]:
     return series.final["seconds"].median(), float(np.median(standings.shown(series)))
 
 
-def _draw_front(axes: Axes, standings: Standings, front: Sequence[Series]) -> None:
-    for series in front:
-        style, point = series.style, _point(standings, series)
-        axes.plot(*point, style.marker, color=style.colour, markersize=5, label=plain(series.name))
-    if front:
-        points = np.array([_point(standings, series) for series in front])
-        axes.step(*points.T, where="post", color=INK, linewidth=0.6, zorder=1)
-        axes.legend(fontsize=6, handlelength=1, labelspacing=0.2, borderaxespad=0.1)
+def _mark(axes: Axes, point: tuple[float, float], series: Series) -> None:
+    """A variant has its family's marker, and is hollow where its line would be dashed."""
+    style = series.style
+    (dot,) = axes.plot(*point, style.marker, color=style.colour, label=plain(series.name), zorder=3)
+    dot.set(markersize=6, markerfacecolor="white" if style.dashes else style.colour)
 
 
 def _score_label(standings: Standings) -> str:
@@ -100,6 +102,6 @@ def _plain_ticks(axis: Axis) -> None:
         ticks = [tick for tick in np.outer(powers, leading).flat if low <= tick <= high]
         if len(ticks) <= _MOST_TICKS:
             break
-    axis.set_major_locator(FixedLocator(ticks or [low, high], _MOST_TICKS))
-    axis.set_major_formatter("{x:.3g}")
+    axis.set_major_locator(FixedLocator(ticks, _MOST_TICKS) if len(ticks) > 1 else MaxNLocator(3))
+    axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(NullLocator())

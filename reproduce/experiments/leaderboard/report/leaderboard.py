@@ -113,10 +113,10 @@ def _draw_figures(
     caption = "The final score of every seed, and the median. The best group is shaded."
     page.figure("seeds", seeds_figure(final), caption + notes)
     caption = (
-        "The median final score against the median time of a run. A method is named if it is "
-        "better than every faster one that is named."
+        "The median final score against the median time of a run. Each method on the line "
+        "beats the faster ones on it. Only those and the subject are named."
     )
-    page.figure("cost", cost_figure(final), caption + notes)
+    page.figure("cost", cost_figure(final, subject), caption + notes)
     for effort, standings in (("evaluations", final), ("seconds", timed)):
         cases = [_duel(one, subject) for one in standings]
         figure = curves.case_figure(cases, effort, "w2")
