@@ -4,7 +4,7 @@ defaults:
   - /leaderboard/entrants
   - _self_
 _target_: kkl.reproduce.Leaderboard
-seeds: ${scaled:2,14}
+seeds: ${scaled:2,20}
 budget:
   checkpoints: ${scaled:[1,10,20],[1,10,25,50,75,100,150,200,275,350,425]}
 metrics: [w2, w2_fitted, mixture_w2, stray_share, mode_weight_error, mode_spread]

@@ -14,7 +14,7 @@ search:
     lengths: {bandwidth: 1}
     limits: {alpha: 1}
   kkl_annealed:
-    grids: [{floor: [1.5], last: [2.0], middle: [0.6], alpha: [0.01]}]
+    grids: [{floor: [4.0, 1.8], last: [1.5], middle: [0.6], alpha: [0.01]}]
     factors: {floor: 1.5, last: 2, middle: 1.7, alpha: 10}
     limits: {alpha: 1}
   mmd: &kernel_only
@@ -22,7 +22,7 @@ search:
     factors: {bandwidth: 1.5, max_move: 3}
     lengths: {bandwidth: 1}
   mmd_annealed:
-    grids: [{floor: [1.5], last: [2.0], middle: [0.6], max_move: [0.25]}]
+    grids: [{floor: [4.0, 1.8], last: [1.5], middle: [0.6], max_move: [0.25]}]
     factors: {floor: 1.5, last: 2, middle: 1.7, max_move: 3}
   mmd_noise:
     grids:
@@ -42,7 +42,7 @@ search:
     factors: {bandwidth: 1.5, regularisation: 10}
     lengths: {bandwidth: 1}
   kale_annealed: &regularised_annealed
-    grids: [{floor: [1.5], last: [2.0], middle: [0.6], regularisation: [1.0e-3]}]
+    grids: [{floor: [4.0, 1.8], last: [1.5], middle: [0.6], regularisation: [1.0e-3]}]
     factors: {floor: 1.5, last: 2, middle: 1.7, regularisation: 10}
   drmmd: *regularised
   drmmd_annealed: *regularised_annealed

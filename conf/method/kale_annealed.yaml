@@ -5,8 +5,8 @@ defaults:
 _target_: kkl.Annealed
 evaluations: null # the whole budget
 middle: 0.6
-last: 2.0
-floor: 1.5
+last: 1.5
+floor: 4.0
 method:
   divergence:
     kernel: {bandwidth: 1.0} # in units of each stage's length

@@ -5,10 +5,9 @@ defaults:
 _target_: kkl.Annealed
 evaluations: null # the whole budget
 middle: 0.6
-last: 2.0
-floor: 1.5
+last: 1.5
+floor: 4.0
 method:
   divergence:
     kernel: {bandwidth: 1.0} # in units of each stage's length
-    tolerance: 1.0e-4
   jumps: {_target_: kkl.Jumps}

@@ -24,9 +24,7 @@ def test_the_defaults_need_no_tuning_in_any_units(unit, origin):
 
 
 def test_the_default_is_the_method_kkl_annealed():
-    spec = load_option("method", "kkl_annealed") | {"evaluations": 20, "last": 1.5, "floor": 4.0}
-    spec["method"]["jumps"] = {"_target_": "kkl.Jumps"}
-    method = build(spec)
+    method = build(load_option("method", "kkl_annealed") | {"evaluations": 20})
     expected = kkl.flow(X, Y, method=method, steps=20).x
     np.testing.assert_array_equal(kkl.flow(X, Y, steps=20).x, expected)
 

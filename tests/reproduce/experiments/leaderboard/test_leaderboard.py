@@ -6,10 +6,8 @@ import pytest
 from workspace import Workspace
 
 from kkl.errors import InputError
-from kkl.flows.one_call import _choose
 from kkl.reproduce import load
 from kkl.reproduce.cli import main
-from kkl.reproduce.config.composition import load_option
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.config.parameters import configure
 from kkl.reproduce.config.tuned import TUNED, read_tuned
@@ -32,8 +30,7 @@ def test_every_method_gets_the_same_budget_seeds_and_cap():
     assert all(own == terms[0] for own in terms)
 
 
-def test_kkl_annealed_is_the_default_flow_and_annealed_searches_start_from_their_config():
-    assert build(load_option("method", "kkl_annealed")) == _choose(None, None, None)
+def test_annealed_methods_all_jump_and_their_searches_start_from_their_config():
     for cell in cells("tuning"):
         if cell.labels["method"].endswith("_annealed"):
             spec = json.loads(cell.arguments["config"])
