@@ -102,7 +102,7 @@ _METHODS = {
     "energy": MethodStyle("Energy distance", "#56B4E9", "X"),
     "sinkhorn": MethodStyle("Sinkhorn", "#999933", "p"),
     "true_sample": MethodStyle("True sample", REFERENCE, "_", DOTTED),
-    "collapsed": MethodStyle("Collapsed", "#A0522D", "_", (5, 1.2, 1, 1.2)),
+    "collapsed": MethodStyle("Collapsed", REFERENCE, "_", (5, 1.2, 1, 1.2)),
     "best_possible": MethodStyle("Best possible", INK, "_", (4, 1.5)),
 }
 _SPARE_COLOURS = ("#000000", "#8C510A", "#117733", "#AA4499", "#CC6677")

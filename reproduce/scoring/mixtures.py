@@ -43,7 +43,8 @@ class Modes:
         """The modes' standard deviation over the true one, pooled over the particles."""
         parts = self._parts(x)
         ratios = [part.var(axis=0).sum() / self._variances[k] for k, part in parts.items()]
-        return math.sqrt(np.average(ratios, weights=[len(part) for part in parts.values()]))
+        pooled = np.average(ratios, weights=[len(part) for part in parts.values()])
+        return math.sqrt(pooled) if pooled > ROUNDING**2 else 0.0
 
     @cached_property
     def _variances(self) -> Array:

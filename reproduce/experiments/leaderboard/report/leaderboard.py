@@ -88,7 +88,8 @@ def _draw_overviews(
             "verdicts",
             pd.DataFrame(duels),
             "One method against the best flow of another divergence, from the same points. "
-            "Scores and tests are those of the overview.",
+            "Scores and tests are those of the overview, so a narrow lead is undecided even on "
+            "every seed.",
             main=True,
         )
     times = (f"{one.case.title} {format_number(common_time(one), digits=2)}" for one in final)

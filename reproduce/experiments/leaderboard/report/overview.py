@@ -101,4 +101,4 @@ def _verdict(standings: Standings, ours: Series, rival: Series) -> str:
         return "too few seeds"
     if standings.beats(ours, rival):
         return "wins"
-    return "loses" if standings.beats(rival, ours) else "ties"
+    return "loses" if standings.beats(rival, ours) else "undecided"

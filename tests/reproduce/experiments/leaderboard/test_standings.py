@@ -55,7 +55,7 @@ def duel(subject, *runs):
 
 
 @pytest.mark.parametrize(
-    ("won", "verdicts"), [(10, ["wins", "loses"]), (6, ["ties", "ties"]), (0, ["loses", "wins"])]
+    ("won", "verdicts"), [(10, ["wins", "loses"]), (6, ["undecided"] * 2), (0, ["loses", "wins"])]
 )
 def test_the_verdict_pairs_the_seeds_and_takes_any_subject(won, verdicts):
     seeds = range(10)
