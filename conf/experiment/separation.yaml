@@ -11,8 +11,8 @@ defaults:
 _target_: kkl.reproduce.Separation
 problems:
   separated_modes: {n: '${scaled:16,64}', m: '${scaled:128,512}'}
-separation: ${scaled:[7,60],[7,20,60,200]}
+separation: ${scaled:[7,60],[8,40,200]}
 dimension: ${scaled:[2,3],[2,5,10]}
-seeds: [1000]
+seeds: ${scaled:[1000],[1000,1001]}
 reported_seeds: ${scaled:2,5}
 budget: {steps: null, evaluations: '${scaled:40,250}'}

@@ -41,7 +41,7 @@ def test_the_example_is_usable_from_another_directory(monkeypatch, tmp_path, cap
     monkeypatch.chdir(tmp_path)
     sweep = ["-m", "experiment=moons", "methods.sliced.divergence.directions=8,32"]
     assert main(["run", "--config-dir", str(EXAMPLE / "conf"), *sweep, "--dry-run"]) == 0
-    assert "8 of 8 cells would run" in capsys.readouterr().out
+    assert "12 of 12 cells would run" in capsys.readouterr().out
 
 
 def test_text_cannot_drive_the_terminal(capsys):
@@ -66,7 +66,7 @@ def test_the_worked_example_runs_in_parallel_and_its_edits_count(tmp_path):
 
     module = user.path / "my_research.py"
     module.write_text(module.read_text().replace("1 / (1 + s)", "1 / (1 + 2 * s)"))
-    assert "5 of 5 cells would run" in user.complete(*command, "--dry-run")[1]
+    assert "7 of 7 cells would run" in user.complete(*command, "--dry-run")[1]
 
 
 def test_a_narrow_encoding_spells_out_what_it_lacks(monkeypatch):

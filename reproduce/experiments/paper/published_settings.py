@@ -8,7 +8,8 @@ from kkl.reproduce.cells import Config, class_name
 # These choose what is recorded or where it is computed, and change no run. Any other key counts.
 _INCIDENTAL = {
     *("scale", "device", "sizes", "alphas"),
-    *("metrics", "true_sample", "snapshot_seeds", "snapshot_steps", "frames"),
+    *("true_sample", "best_possible", "collapsed", "names"),
+    *("metrics", "snapshot_seeds", "snapshot_steps", "frames"),
 }
 
 

@@ -26,7 +26,11 @@ def test_the_manuals_report_is_drawn_and_stays(folder, capsys):
     assert code in (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
     assert main([*RUN, f"report={OWN}"]) == 0
     assert "of every run" in capsys.readouterr().out
-    assert pd.read_csv(folder / "final.csv")["method"].tolist() == ["mmd", "true_sample"]
+    assert pd.read_csv(folder / "final.csv")["method"].tolist() == [
+        "mmd",
+        "true_sample",
+        "best_possible",
+    ]
     assert main(["report", "outputs"]) == 0
     assert f"--report={OWN}" in capsys.readouterr().err
     assert "three_rings/runs.png" in (folder.parent / "index.html").read_text(encoding="utf-8")

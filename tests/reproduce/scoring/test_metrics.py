@@ -62,7 +62,7 @@ def test_a_misspelt_metric_gets_a_suggestion():
 
 @pytest.mark.parametrize(
     ("overrides", "sizes"),
-    [(["n=10001"], "10,001 × 100,010"), (["n=40000", "metrics=[w1_fitted]"], "40,000 × 40,000")],
+    [(["n=10001"], "10,001 × 100,010"), (["n=40000", "metrics=[w1_fitted]"], "40,000 × 320,000")],
 )
 def test_an_exact_distance_beyond_its_limit_is_refused_before_any_cell(overrides, sizes):
     with pytest.raises(InputError, match=f"{sizes}.*sliced_w2_fitted"):

@@ -3,6 +3,7 @@ import pytest
 
 from kkl.errors import InputError
 from kkl.reproduce.config.parameters import parameter_columns
+from kkl.reproduce.config.tuned import tuned_value
 from kkl.reproduce.engine.plan import load_experiment
 from kkl.reproduce.engine.worker import compute
 from kkl.reproduce.experiments.flows import experiment
@@ -148,10 +149,11 @@ def test_a_large_cloud_is_stored_by_some_of_its_points(monkeypatch):
 
 
 def test_rows_name_the_values_that_an_override_replaced():
-    assert labels_of("mmd", "bandwidth=0.4")[0]["replaced"] == "bandwidth=0.2"
+    own = tuned_value("three_rings", "mmd", "bandwidth")
+    assert labels_of("mmd", "bandwidth=9")[0]["replaced"] == f"bandwidth={own}"
     assert labels_of("mmd", "kernel=laplace")[0]["replaced"] == "kernel=Gaussian"
     assert labels_of("mmd", "bandwidth=1", name="flow_scaling")[0]["replaced"] == "bandwidth=0.2"
-    assert "replaced" not in labels_of("kkl", "bandwidth=0.4")[0]  # its own value
+    assert "replaced" not in labels_of("mmd", f"bandwidth={own}")[0]
     assert "replaced" not in labels_of("svgd", "n=30", "budget.evaluations=9")[0]
 
 

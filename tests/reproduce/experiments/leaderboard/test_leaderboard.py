@@ -116,7 +116,7 @@ def test_a_setting_is_not_tuned_for_another_law(override, is_tuned):
     [
         ("tuning", "seeds=[3]", "tuning seed .* got 3"),
         ("leaderboard", "seeds=[1000]", "kept for tuning, got 1000"),
-        ("tuning", "settings=2", "may try 2 settings, got 3"),
+        ("tuning", "settings=2", "may try 2 settings, got 5"),
         ("tuning", "search.mmd.grids=[{alpha:[1]}]", "parameter of mmd: 'alpha'"),
         ("leaderboard", "+budgets={kkl:{steps:9}}", "one budget"),
         ("leaderboard", "+thresholds.few_particle=1", "Did you mean 'few_particles'"),
