@@ -73,7 +73,7 @@ class Standings:
         scores, best = self.scores(series), self.case.control(BEST_POSSIBLE)
         if self.is_relative and best is not None:
             scores = scores / best.by_seed(best.scores("w2")).reindex(scores.index)
-        return scores.to_numpy(np.float64)
+        return np.asarray(scores, dtype=np.float64)
 
     @cached_property
     def _ranking(self) -> statistics.Ranking:
