@@ -1,7 +1,7 @@
 """The squared maximum mean discrepancy."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import torch
@@ -32,6 +32,8 @@ RANK_SQUARED_PER_PAIR = 16
 MAX_RANK = 2048
 # Larger pairs of a batch are faster one by one.
 MOST_BATCHED_POINTS = 160
+# Of the derivatives by transforms, relative to the witness. Its sum cancels nothing.
+WITNESS_ACCURACY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -103,10 +105,11 @@ class _MMDTowards(MeanDiscrepancy):
             return None
         difference = box.transform(*x) - self._transform.within(box)
         witness = 2 * box.masses * difference.conj()
+        series = replace(box, accuracy=WITNESS_ACCURACY).series
         return Evaluation(
             energy(box, difference),
-            *box.series(witness, x.points, *wanted[:2]),
-            *box.series(-witness, self.y.points, *wanted[2:]),
+            *series(witness, x.points, *wanted[:2]),
+            *series(-witness, self.y.points, *wanted[2:]),
         )
 
     def _by_clusters(self, x: Cloud, wanted: Wanted, pairs: float) -> Evaluation | None:

@@ -21,7 +21,6 @@ from torch import Tensor
 
 from kkl.clouds import Cloud
 
-_ACCURACY = 1e-14
 _CHUNK = 2**17
 _DIRECT_ENTRIES = 2**24
 # Sorting the points pays only for a grid that leaves the processor's cache.
@@ -36,13 +35,15 @@ Result = TypeVar("Result")
 class FourierBox:
     """The frequencies ω = 2πj/L of a periodic box, up to `cutoff` along each axis.
 
-    `lengths` L and `cutoff` are in bandwidths. Phases count from `origin`.
+    `lengths` L and `cutoff` are in bandwidths. Phases count from `origin`. `accuracy` is that of
+    the non-uniform FFTs, relative to what they sum.
     """
 
     origin: tuple[float, ...]
     lengths: tuple[int, ...]
     bandwidth: float
     cutoff: float
+    accuracy: float = 1e-14
 
     @classmethod
     def around(
@@ -158,7 +159,7 @@ class FourierBox:
         plan = finufft.Plan(
             kind,
             shape,
-            eps=_ACCURACY,
+            eps=self.accuracy,
             isign=1,
             nthreads=1,
             upsampfac=2.0,

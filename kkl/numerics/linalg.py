@@ -3,7 +3,9 @@
 Unless it says otherwise, each function also takes a stack of matrices.
 """
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,13 +19,14 @@ from torch import Tensor
 _UNBLOCKED_SIZE = 512
 # From the first size on, the faster routines of NumPy and SciPy repay waking their pools of
 # threads. The second holds where there are no threads to wake.
-_POOLED_SIZE, _SERIAL_SIZE = 1000, 100
+_POOLED_SIZE, _SERIAL_SIZE = 2000, 100
 # Below this size, SciPy's `eigh` is no faster than torch's.
 _SCIPY_SIZE = 200
 _LARGEST_WORKSPACE = 2**31 - 1
 # Rows of a symmetric matrix that are computed together.
 _BAND = 64
 _SMALL_PRODUCT = 10**7
+_POOL_LOCK = threading.Lock()
 
 
 class Spectrum(NamedTuple):
@@ -91,6 +94,20 @@ def _blas_pools() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+@contextmanager
+def _serial_blas() -> Iterator[None]:
+    """Once woken, OpenBLAS's threads spin for a while, and take the cores from torch's."""
+    with _POOL_LOCK:
+        threaded = [(pool, count) for pool in _blas_pools() if (count := pool.num_threads) > 1]
+        for pool, _ in threaded:
+            pool.set_num_threads(1)
+        try:
+            yield
+        finally:
+            for pool, count in threaded:
+                pool.set_num_threads(count)
+
+
 def pivoted_cholesky(matrix: Tensor, smallest_pivot: float) -> tuple[Tensor, Tensor]:
     """An order and a lower trapezoidal L with `matrix[order][:, order] ≈ L @ L.T`.
 
@@ -99,14 +116,20 @@ def pivoted_cholesky(matrix: Tensor, smallest_pivot: float) -> tuple[Tensor, Ten
     """
     # torch has no such routine, and the matrices are small enough to visit the host.
     work = matrix.cpu().contiguous().numpy()
-    routine = lapack.dpstf2 if work.shape[-1] <= _UNBLOCKED_SIZE else lapack.dpstrf
-    # The transpose is in Fortran's order, so the routine works in place.
+    size = work.shape[-1]
+
+    def routine(each: Any) -> tuple[Any, int]:
+        with _serial_blas() if _UNBLOCKED_SIZE < size < 2 * _POOLED_SIZE else nullcontext():
+            factorise = lapack.dpstf2 if size <= _UNBLOCKED_SIZE else lapack.dpstrf
+            # The transpose is in Fortran's order, so the routine works in place.
+            _, order, rank, _ = factorise(each.T, smallest_pivot, 1, overwrite_a=1)
+        return order, rank
+
     if work.ndim == 2:
-        _, order, rank, _ = routine(work.T, smallest_pivot, 1, overwrite_a=1)
+        order, rank = routine(work)
         rows = work[:rank]
     else:
-        found = [routine(each.T, smallest_pivot, 1, overwrite_a=1)[1:3] for each in work]
-        order, ranks = map(np.array, zip(*found, strict=True))
+        order, ranks = map(np.array, zip(*map(routine, work), strict=True))
         rows = work[:, : ranks.max()]
         rows[np.arange(rows.shape[1]) >= ranks[:, None]] = 0
     return (
