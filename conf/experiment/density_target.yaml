@@ -23,7 +23,7 @@ methods:
         kernel: {bandwidth: 1.0}
 tuned:
   mixture_density:
-    kkl_annealed: {alpha: 0.1, middle: 1.5}
+    kkl_annealed: {alpha: 0.01, middle: 1.5}
     svgd: {bandwidth: 3.0, step_size: 0.05}
   logistic_posterior:
     kkl_annealed: {alpha: 0.1, middle: 0.6}
