@@ -84,7 +84,11 @@ def test_all_of_kkl_reproduce_is_committed():
 
 @pytest.mark.parametrize("name", COMMITTED)
 def test_the_committed_config_gives_todays_cells_at_the_papers_scale(name):
-    schema, config = type(experiment(name)), by_todays_names(stored(name).config)
+    today = experiment(name)
+    schema, config = type(today), by_todays_names(stored(name).config)
+    if hasattr(today, "origin"):
+        # No setting, and so not stored: it tells the file's own entries from misspelt ones.
+        config["origin"] = today.origin
     then = validate(schema, {key: config[key] for key in field_names(schema) if key in config})
     for old, new in zip(then.cells(), cells(name), strict=True):
         assert (old.compute, old.labels) == (new.compute, new.labels)

@@ -136,7 +136,8 @@ def _scaling_table(sized: pd.DataFrame) -> pd.DataFrame:
 def _ratio_figure(raced: pd.DataFrame) -> Figure:
     """One bar a case, from equal time, under the heading of its group and sorted within it."""
     lines: list[pd.Series | str] = []
-    for group, members in raced.groupby(raced["group"].fillna("All cases"), sort=False):
+    groups = raced["group"].astype(object).fillna("All cases")
+    for group, members in raced.groupby(groups, sort=False):
         lines += [str(group), *(row for _, row in members.sort_values("speedup")[::-1].iterrows())]
     figure, (axes,) = panels(width=PAGE, aspect=0.12 + 0.022 * len(lines))
     for place, line in enumerate(lines):

@@ -24,7 +24,9 @@ def assert_same_drawing(folder, committed):
     for name in names:
         if name.endswith(".csv"):
             # Another processor may round the last digit of a fit otherwise.
-            ours, theirs = (pd.read_csv(one / name) for one in (folder, committed))
+            ours, theirs = (
+                pd.read_csv(one / name, low_memory=False) for one in (folder, committed)
+            )
             pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9, atol=0, obj=name)
         elif name.endswith((".md", ".tex")):
             ours, theirs = ((one / name).read_text(encoding="utf-8") for one in (folder, committed))
