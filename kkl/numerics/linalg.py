@@ -86,26 +86,19 @@ def _numpy_is_faster(matrix: Tensor) -> bool:
     size = matrix.shape[-2]
     if size < _SERIAL_SIZE or not matrix.is_cpu:
         return False
-    return size >= _POOLED_SIZE or all(pool.num_threads == 1 for pool in _blas_pools())
+    return size >= _POOLED_SIZE or all(pool.num_threads == 1 for pool in _blas().lib_controllers)
 
 
 @cache
-def _blas_pools() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
 def _serial_blas() -> Iterator[None]:
     """Once woken, OpenBLAS's threads spin for a while, and take the cores from torch's."""
-    with _POOL_LOCK:
-        threaded = [(pool, count) for pool in _blas_pools() if (count := pool.num_threads) > 1]
-        for pool, _ in threaded:
-            pool.set_num_threads(1)
-        try:
-            yield
-        finally:
-            for pool, count in threaded:
-                pool.set_num_threads(count)
+    with _POOL_LOCK, _blas().limit(limits=1):
+        yield
 
 
 def pivoted_cholesky(matrix: Tensor, smallest_pivot: float) -> tuple[Tensor, Tensor]:

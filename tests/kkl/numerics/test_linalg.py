@@ -37,7 +37,7 @@ def test_a_pivoted_factor_wakes_no_blas_threads_and_leaves_their_number_as_it_wa
         "dpstrf",
         lambda *given, **named: seen.append(counts()) or real(*given, **named),
     )
-    linalg._blas_pools.cache_clear()  # Other tests may have loaded more libraries.
+    linalg._blas.cache_clear()  # Other tests may have loaded more libraries.
     with threadpool_limits(2, "blas"):
         before = counts()
         linalg.pivoted_cholesky(torch.eye(600, dtype=torch.float64), 1e-14)
