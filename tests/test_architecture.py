@@ -79,7 +79,7 @@ def test_the_declared_dependencies_are_those_imported():
 
 
 def test_the_diagram_of_the_architecture_shows_every_folder():
-    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/maintain/architecture.md").read_text(encoding="utf-8")
     (diagram,) = re.findall(r"^```text\n(.*?)^```", page, re.M | re.S)
     shown, parents = set(), []
     for indent, name in re.findall(r"^( *)(\w+)/", diagram, re.M):

@@ -1,4 +1,4 @@
-"""A report of one's own. docs/extending.md walks through it."""
+"""A report of one's own. docs/use/extending.md walks through it."""
 
 from kkl.reproduce import panels
 

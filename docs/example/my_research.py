@@ -1,4 +1,4 @@
-"""A divergence, a kernel and a target law of one's own. docs/extending.md walks through them."""
+"""A divergence, a kernel and a target law of one's own, for docs/use/extending.md."""
 
 import numpy as np
 import torch

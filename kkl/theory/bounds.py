@@ -1,8 +1,8 @@
 """The two bounds of Chazal, Korba and Bach (2024) and ours, as functions of their ingredients.
 
 The paper's assume dp/dq ≤ 1/μ. `kkl.theory.density_ratio` finds μ, and `kkl.theory.population`
-the other ingredients. docs/bounds.md has our proofs, and says which parts of our reading of the
-paper are unconfirmed.
+the other ingredients. docs/findings/bounds.md has our proofs, and says which parts of our
+reading of the paper are unconfirmed.
 """
 
 import math

@@ -29,7 +29,7 @@ def refresh_documents(directory: Path) -> None:
     # The package ships a copy, which must also outlive the deletion of results/.
     if TUNED.resolve().parents[2] == project and tuned.is_file():
         write_atomically(TUNED, tuned.read_bytes())
-    for document in [*project.glob("README.md"), *sorted(project.glob("docs/*.md"))]:
+    for document in [*project.glob("README.md"), *sorted(project.glob("docs/**/*.md"))]:
         content = document.read_bytes()
         if b"<!-- table: " in content:
             text = document.read_text(encoding="utf-8")

@@ -23,7 +23,7 @@ def folder(tmp_path, monkeypatch):
 
 def test_the_manuals_report_is_drawn_and_stays(folder, capsys):
     code = (EXAMPLE / "my_report.py").read_text(encoding="utf-8").partition("\n\n")[2]
-    assert code in (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
+    assert code in (ROOT / "docs/use/extending.md").read_text(encoding="utf-8")
     assert main([*RUN, f"report={OWN}"]) == 0
     assert "of every run" in capsys.readouterr().out
     assert pd.read_csv(folder / "final.csv")["method"].tolist() == [

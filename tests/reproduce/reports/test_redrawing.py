@@ -49,7 +49,7 @@ def test_the_committed_ledger_and_index_come_out_as_they_are(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda page: page.name
 )
 def test_the_manuals_tables_are_the_committed_ones(page):
     text = page.read_text(encoding="utf-8")

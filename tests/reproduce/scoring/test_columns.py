@@ -13,7 +13,7 @@ def test_the_schema_has_all_that_a_run_records():
 
 def test_the_manual_lists_the_schema():
     """It may leave a metric to the page that defines them."""
-    text = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/use/results.md").read_text(encoding="utf-8")
     section = text.partition("## Columns of a flow's rows")[2].partition("\n## ")[0]
     listed = dict(re.findall(r"^\| `(\w+)` \| (.*) \|$", section, re.M))
     expected = [name for name in COLUMNS if name in listed or name not in METRICS]

@@ -1,4 +1,4 @@
-"""What docs/bounds.md says of the committed rows is true of them, and they are today's."""
+"""What docs/findings/bounds.md says of the committed rows is true of them, and they are today's."""
 
 import pandas as pd
 import pytest
