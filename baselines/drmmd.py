@@ -7,7 +7,7 @@ from torch import Tensor
 
 from kkl.baselines.solvers.mean_discrepancy import from_fields
 from kkl.baselines.solvers.target_gram import FeatureHessian, WholeHessian
-from kkl.baselines.solvers.witness import Fit, Witness, require_regularisation
+from kkl.baselines.solvers.witness import Fit, WitnessFunction, require_regularisation
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted
 from kkl.kernels import Kernel
@@ -48,7 +48,7 @@ class _DrMMDTowards:
 
     def __init__(self, kernel: Kernel, regularisation: float, y: Cloud) -> None:
         self.regularisation = regularisation
-        self.witness = Witness(kernel, regularisation, y)
+        self.witness = WitnessFunction(kernel, regularisation, y)
         gram, weights = self.witness.gram, self.witness.weights
         self.own_embedding = gram.times(weights)
         self.hessian = (

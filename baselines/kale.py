@@ -7,7 +7,7 @@ import torch
 
 from kkl.baselines.solvers.kale_solver import RatioSolver
 from kkl.baselines.solvers.mean_discrepancy import from_fields
-from kkl.baselines.solvers.witness import Witness, require_regularisation
+from kkl.baselines.solvers.witness import WitnessFunction, require_regularisation
 from kkl.clouds import ArrayInput, Cloud, as_pair
 from kkl.divergence import Evaluation, KernelDivergence, TargetFirst, Wanted
 from kkl.errors import require_between
@@ -61,7 +61,7 @@ class KALETowards:
     def __init__(self, divergence: KALE, y: Cloud) -> None:
         regularisation = divergence.regularisation
         self.scale = 1 + regularisation
-        self.witness = Witness(divergence.kernel, regularisation, y)
+        self.witness = WitnessFunction(divergence.kernel, regularisation, y)
         self.solver = RatioSolver(
             self.witness.gram, self.witness.weights, regularisation, divergence.tolerance
         )

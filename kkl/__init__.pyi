@@ -4,6 +4,7 @@ from . import laws as laws
 from . import reference_laws as reference_laws
 from . import reproduce as reproduce
 from .divergence import Divergence as Divergence
+from .divergence import Witness as Witness
 from .errors import InputError as InputError
 from .errors import NotApplicable as NotApplicable
 from .flows.annealing import Annealed as Annealed

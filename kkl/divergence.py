@@ -14,8 +14,8 @@ from torch import Tensor
 
 from kkl.arguments import Arguments, as_arguments, like
 from kkl.clouds import ArrayInput, Cloud, checked_pair
-from kkl.derivatives import Computation, differentiable, existing, untracked
-from kkl.errors import InputError
+from kkl.derivatives import Computation, constant, differentiable, existing, untracked
+from kkl.errors import InputError, NotApplicable
 from kkl.kernels import BUILT_IN, Kernel
 from kkl.refusals import SECOND_DERIVATIVE, parameter_refusal, refusal
 from kkl.scores import Score, require_score
@@ -46,6 +46,18 @@ class Evaluation(NamedTuple):
     x_variation: Tensor | None = None
     y_gradient: Tensor | None = None
     y_variation: Tensor | None = None
+
+
+class Witness(NamedTuple):
+    """A score for each point: higher where its sample has what the other lacks.
+
+    Attributes:
+        x: The scores of x's points, of shape (n,). Their weighted mean is 0.
+        y: The scores of y's points, of shape (m,). Their weighted mean is 0.
+    """
+
+    x: Any
+    y: Any
 
 
 Evaluator: TypeAlias = Callable[[Cloud, Wanted], Evaluation]
@@ -141,6 +153,46 @@ class Divergence(ABC):
             gradient.squeeze(-1) if np.ndim(x) == 1 else gradient, x
         )
         return result
+
+    def witness(
+        self,
+        x: ArrayInput,
+        y: ArrayInput,
+        x_weights: ArrayInput | None = None,
+        y_weights: ArrayInput | None = None,
+    ) -> Witness:
+        """Which points of each sample the other sample lacks.
+
+        A point's score is the rate at which the divergence of its own sample from the other
+        grows as weight moves to that point. So x is scored by D(x‖y), and y by D(y‖x).
+
+        Args:
+            x: Points of shape (n, d), or a batch of them.
+            y: Points of shape (m, d), or a batch of them.
+            x_weights: The weights of x, of shape (n,). They are equal by default.
+            y_weights: The weights of y, of shape (m,). They are equal by default.
+
+        Returns:
+            The scores, as arrays or as tensors without history.
+        """
+        if self.uses_score:
+            raise NotApplicable(
+                f"a witness needs a divergence between two samples, got {self!r}, which uses the "
+                "target's score"
+            )
+
+        def scores(p: Cloud, q: Cloud) -> Tensor:
+            variation = self.resolve_for(p, q).evaluate(p, q, Wanted(x_variation=True)).x_variation
+            if variation is None:
+                raise InputError(f"a witness needs a finite divergence, got {self!r}, which is not")
+            return variation - p.weights @ variation
+
+        arguments = as_arguments(x, y, x_weights, y_weights)
+        reason = "a witness has no derivatives"
+        with self.grad_mode():
+            both = constant(lambda p, q: torch.cat([scores(p, q), scores(q, p)]), arguments, reason)
+        sizes = [arguments.x.shape[-2], arguments.y.shape[-2]]
+        return Witness(*(like(part, x, y, x_weights, y_weights) for part in both.split(sizes, -1)))
 
     def bind(
         self, y: ArrayInput, y_weights: ArrayInput | None = None, score: Score | None = None

@@ -42,7 +42,7 @@ class Fit(NamedTuple):
 InnerSolver = Callable[[Tensor, float], Fit]
 
 
-class Witness:
+class WitnessFunction:
     """The witness against one target. Weightless points of the target take no part in the fit."""
 
     def __init__(self, kernel: Kernel, regularisation: float, y: Cloud) -> None:

@@ -1,0 +1,1 @@
+"""Divergences as statistics: tests, intervals and losses for minibatches."""
