@@ -96,7 +96,7 @@ def _dispatch(arguments: argparse.Namespace, overrides: list[str]) -> int:
             case "run":
                 from kkl.reproduce.engine.execute import run
 
-                return run(command, arguments.multirun)
+                return run(command, arguments.multirun).exit_code
             case "reproduce":
                 from kkl.reproduce.engine.execute import reproduce
 

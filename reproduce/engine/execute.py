@@ -1,7 +1,9 @@
 """`kkl run` and `kkl reproduce`: plan, compute what the cache lacks, store, report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from kkl.errors import InputError, unknown
 from kkl.reproduce import store
@@ -18,6 +20,7 @@ from kkl.reproduce.engine.plan import RUN_OPTIONS, Point, plan
 from kkl.reproduce.terminal import progress_bars, say
 
 Experiments = Mapping[str, Sequence[Point]]
+_to_stderr = partial(say, error=True)
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,17 @@ class Reproduction:
     experiments: tuple[str, ...]
 
 
-def run(command: Command, multirun: bool = False) -> int:
-    """One experiment, or a sweep. Returns the exit code."""
+class Executed(NamedTuple):
+    """What a command computed, whether or not it took the place of stored results."""
+
+    results: list[store.Results]
+    exit_code: int
+
+
+def run(
+    command: Command, multirun: bool = False, complain: Callable[[str], None] = _to_stderr
+) -> Executed:
+    """One experiment, or a sweep. `complain` is told of failed cells and violated bounds."""
     own = command.where(_is_ours)
     if not multirun:
         own.require_no_sweep()
@@ -36,7 +48,7 @@ def run(command: Command, multirun: bool = False) -> int:
         names = ", ".join(options("experiment", command.user_conf))
         raise InputError(f"`kkl run` needs experiment=NAME. Choose from: {names}")
     points = [plan(one.get("experiment"), one.without("experiment")) for one in own.sweep()]
-    return _execute(points, ["run", "-m"] if multirun else ["run"], command)
+    return _execute(points, ["run", "-m"] if multirun else ["run"], command, complain)
 
 
 def reproduce(command: Command) -> int:
@@ -48,14 +60,16 @@ def reproduce(command: Command) -> int:
     if not names:
         raise InputError("experiments must name at least one experiment, got []")
     points = [plan(name, own.without("experiments")) for name in dict.fromkeys(names)]
-    return _execute(points, ["reproduce"], command)
+    return _execute(points, ["reproduce"], command, _to_stderr).exit_code
 
 
 def _is_ours(key: str) -> bool:
     return not key.startswith(("hydra.", "hydra/"))
 
 
-def _execute(points: Sequence[Point], words: list[str], command: Command) -> int:
+def _execute(
+    points: Sequence[Point], words: list[str], command: Command, complain: Callable[[str], None]
+) -> Executed:
     run_options = points[0].options
     if any(point.options != run_options for point in points):
         raise InputError(f"a sweep cannot vary {', '.join(RUN_OPTIONS)}")
@@ -76,7 +90,7 @@ def _execute(points: Sequence[Point], words: list[str], command: Command) -> int
     verb = "would run" if run_options.dry_run else "to run"
     say(f"{len(missing)} of {len(calls)} cells {verb}, {len(calls) - len(missing)} cached.")
     if run_options.dry_run:
-        return 0
+        return Executed([], 0)
     destination.out.mkdir(parents=True, exist_ok=True)
     failures = _compute(missing, experiments, launcher, cache) if missing else {}
 
@@ -93,8 +107,9 @@ def _execute(points: Sequence[Point], words: list[str], command: Command) -> int
     try:
         _publish(results, destination, run_options.draw)
     finally:
-        problems = _list_problems(points, results, failures, cache)
-    return 1 if problems else 0
+        if problems := _list_problems(points, results, failures, cache):
+            complain(problems)
+    return Executed(results, 1 if problems else 0)
 
 
 def _check_devices(points: Sequence[Point], present: bool) -> None:
@@ -143,7 +158,7 @@ def _list_problems(
     results: Sequence[store.Results],
     failures: Mapping[str, str],
     cache: Cache,
-) -> bool:
+) -> str:
     failed = {
         cell.key: " ".join([point.name, *(f"{k}={v}" for k, v in cell.labels.items())])
         for point in points
@@ -158,6 +173,4 @@ def _list_problems(
             count := experiment.rows["verdict"].eq("violated").sum()
         ):
             lines.append(f"{experiment.name}: {count} rows have the verdict 'violated'.")
-    if lines:
-        say("\n".join(lines), error=True)
-    return bool(lines)
+    return "\n".join(lines)
