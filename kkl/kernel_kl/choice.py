@@ -52,6 +52,8 @@ _SMALLEST_RESOLVED_WEIGHT = 1e-12
 # The ratio of the ends of the widest range on which one rational logarithm holds.
 _LOG_RULE_RANGE = 1e-12
 _FOURIER_CUTOFF = 7.5
+# The gradient in y magnifies what features miss by 1/√α, which below this needs a halo.
+_HALO_ALPHA = 1e-3
 
 # Speed.
 
@@ -64,6 +66,7 @@ COMPRESSED_RANK_SHARE = 0.8
 #: The features of this many points always fit, and finding the free memory would slow them.
 UNGUARDED_POINTS = 2800
 _MOST_BATCHED_POINTS = 256
+_MOST_HALO_POINTS = 2048
 _LARGEST_DECOMPOSED_TARGET = 4096
 _FEWEST_FOURIER_POINTS = 3000
 _MOST_FREQUENCIES = 12_000
@@ -99,6 +102,14 @@ def least_closed_form_eigenvalues(
 
     gain = 1 if closed_form_is_plain(alpha, tolerance) else max(CLOSED_FORM_SHARE, alpha)
     return least(1e-15 * gain), least(1e-15)
+
+
+def needs_halo(kernel: Kernel, alpha: float, wanted: Wanted) -> bool:
+    return wanted.y_gradient and alpha < _HALO_ALPHA and kernel.smooth
+
+
+def halo_fits(rank: int, dimension: int) -> bool:
+    return rank * dimension <= _MOST_HALO_POINTS
 
 
 def resolves_particles(p: Cloud) -> bool:

@@ -17,7 +17,7 @@ from kkl.errors import InputError, require_between
 from kkl.gram_batch import evaluate_pairs, is_batched_kernel
 from kkl.kernel_kl.batches import evaluate_grams
 from kkl.kernel_kl.bound_target import BoundTarget
-from kkl.kernel_kl.choice import DEFAULT_TOLERANCE, SMALLEST_ALPHA, is_batched
+from kkl.kernel_kl.choice import DEFAULT_TOLERANCE, SMALLEST_ALPHA, is_batched, needs_halo
 from kkl.kernel_kl.solver import Solver
 from kkl.kernels import Gaussian, Kernel
 from kkl.refusals import is_transformed
@@ -62,7 +62,8 @@ class KKL(KernelDivergence):
 
     def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         alpha, kernel = float(self.alpha), self.kernel
-        if not (is_batched_kernel(kernel) and is_batched(x, y, alpha)):
+        batched = is_batched_kernel(kernel) and is_batched(x, y, alpha)
+        if not batched or needs_halo(kernel, alpha, wanted):
             return super().evaluate_batch(x, y, wanted)
         of_grams = partial(evaluate_grams, alpha=alpha, tolerance=self.tolerance, wanted=wanted)
         result = evaluate_pairs(x, y, kernel, of_grams)

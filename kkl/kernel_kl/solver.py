@@ -27,6 +27,7 @@ from kkl.low_rank.embedding import (
 )
 from kkl.low_rank.features import ONE_ROUND_POINTS, landmarks_of_gram, own_gram
 from kkl.low_rank.fourier_embedding import embed_in_box
+from kkl.low_rank.halo import with_halo
 from kkl.low_rank.limits import BYTES_PER_ENTRY, largest_whole, rank_limit
 
 
@@ -84,10 +85,13 @@ class Solver:
         """`evaluate` without a search for groups."""
         n, m = p.points.shape[0], q.points.shape[0]
         if n + m <= choice.FEW_POINTS:
-            source, target = self._from_gram(p, q, alpha, *self._gram(p, q))
-            return by_features(source, target, alpha, alpha, wanted)
-        if pair := self._low_rank(p, q, alpha):
-            return by_features(pair[0], pair[1], alpha, alpha, wanted)
+            return self._by_landmarks(
+                self._from_gram(p, q, alpha, *self._gram(p, q)), alpha, wanted
+            )
+        if fourier := self._fourier(p, q, alpha):
+            return by_features(fourier[0], fourier[1], alpha, alpha, wanted)
+        if pair := self._low_rank_landmarks(p, q, alpha):
+            return self._by_landmarks(pair, alpha, wanted)
         if choice.unbound_rational_form_pays(p, m, alpha, wanted):
             form = RationalForm(p, TargetSpectrum.of(q, self.kernel), self.tolerance)
             if result := form.evaluate(alpha, wanted):
@@ -96,9 +100,9 @@ class Solver:
         if is_resolved(gram, p.weights, q.weights, alpha, self.tolerance):
             closed = ClosedForm(gram, p.weights, q.weights, alpha, self.tolerance)
             return closed.evaluation(wanted, partial(_field_of_rows, self.kernel, points, gram))
-        source, target = self._from_gram(p, q, alpha, points, gram)
+        pair = self._from_gram(p, q, alpha, points, gram)
         del gram  # Its memory serves the next steps, which saves them page faults.
-        return by_features(source, target, alpha, alpha, wanted)
+        return self._by_landmarks(pair, alpha, wanted)
 
     def landmarks(self, p: Cloud, q: Cloud, alpha: float) -> list[LandmarkEmbedding]:
         """The clouds in the features of landmarks, at any rank that fits."""
@@ -108,7 +112,7 @@ class Solver:
 
     def _whole_path(self, p: Cloud, q: Cloud, alphas: Sequence[float]) -> Tensor:
         smallest = min(alphas)
-        pair = self._low_rank(p, q, smallest)
+        pair = self._fourier(p, q, smallest) or self._low_rank_landmarks(p, q, smallest)
         if pair is None:
             pair = self._from_gram(p, q, smallest, *self._gram(p, q))
             rank = len(pair[0].basis.landmarks)
@@ -119,11 +123,18 @@ class Solver:
         own = own_spectrum(source)
         return torch.stack([CovarianceForm(source, own, covariance, a, a).value for a in alphas])
 
-    def _low_rank(self, p: Cloud, q: Cloud, alpha: float) -> Sequence[Embedding] | None:
-        """The clouds in features that were found without the whole Gram matrix, if that pays."""
+    def _by_landmarks(
+        self, pair: Sequence[LandmarkEmbedding], alpha: float, wanted: Wanted
+    ) -> Evaluation:
+        shape = pair[0].basis.landmarks.shape
+        if choice.needs_halo(self.kernel, alpha, wanted) and choice.halo_fits(*shape):
+            pair = with_halo(pair)
+        return by_features(pair[0], pair[1], alpha, alpha, wanted)
+
+    def _fourier(self, p: Cloud, q: Cloud, alpha: float) -> Sequence[Embedding] | None:
         if box := choice.fourier_box(p, q, self.kernel, alpha):
             return embed_in_box(box, p, q, box.transform(*q, order=2))
-        return self._low_rank_landmarks(p, q, alpha)
+        return None
 
     def _low_rank_landmarks(
         self, p: Cloud, q: Cloud, alpha: float

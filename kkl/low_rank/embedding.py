@@ -121,6 +121,13 @@ def kept_embeddings(
     return [KeptEmbedding(basis, cloud, own) for cloud, own in zip(clouds, parts, strict=True)]
 
 
+def in_basis(cloud: Cloud, basis: Basis) -> LandmarkEmbedding:
+    """The cloud in a basis that is known to serve it."""
+    covariance = torch.zeros_like(basis.factor)
+    _missed(cloud, basis, covariance)
+    return ChunkedEmbedding(basis, cloud, covariance)
+
+
 def embed(
     clouds: Sequence[Cloud],
     kernel: Kernel,

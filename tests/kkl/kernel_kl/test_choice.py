@@ -288,9 +288,13 @@ def test_a_batch_keeps_the_promise_for_each_pair(form, dimension, shapes, kernel
     pairs = [awkward_pair(shape, rng, 24, 20, dimension) for shape in shapes]
     x, y = (torch.tensor(np.stack(side), requires_grad=True) for side in zip(*pairs, strict=True))
     a, b = (0.2 + rng.random(z.shape[:2]) for z in (x, y))
-    values = kkl.KKL(alpha, kernel)(x, y, a, b)
+    values = kkl.KKL(alpha, kernel)(x, y.detach(), a, b)
     values.sum().backward()
     assert ran == {"batch", form}
+    ran.clear()
+    kkl.KKL(alpha, kernel)(x.detach(), y, a, b).sum().backward()
+    # At a small α, the derivative in y needs a halo for each pair.
+    assert ("batch" in ran) == (alpha == 0.01)
     for k, (shape, pair) in enumerate(zip(shapes, pairs, strict=True)):
         sigma = kernel.resolve(x[k], y[k]).sigma
         exact = extended_kkl(type(kernel).__name__, sigma, alpha, *pair, a[k], b[k])
