@@ -30,6 +30,8 @@ from .kernels import RadialKernel as RadialKernel
 from .kernels import median_distance as median_distance
 from .objective import Objective as Objective
 from .plain_function import as_divergence as as_divergence
+from .statistics.interval import ConfidenceInterval as ConfidenceInterval
+from .statistics.interval import confidence_interval as confidence_interval
 from .theory.bounds import alpha_bound as alpha_bound
 from .theory.bounds import sample_bound as sample_bound
 from .theory.bounds import sharp_alpha_bound as sharp_alpha_bound
