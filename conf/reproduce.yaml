@@ -12,6 +12,7 @@ experiments:
   - concentration_by_dimension
   - concentration_2d
   - concentration_exponential
+  - identities
   - sample_bound
   - alpha_bound
   - kernel_limit

@@ -19,6 +19,7 @@ from .experiments.speed.task import StudentT as StudentT
 from .experiments.speed.task import grid_of_modes as grid_of_modes
 from .experiments.speed.task import standard_normal as standard_normal
 from .experiments.theory.alpha_bound import AlphaBound as AlphaBound
+from .experiments.theory.identities import Identities as Identities
 from .experiments.theory.kernel_limit import KernelLimit as KernelLimit
 from .experiments.theory.sample_bound import SampleBound as SampleBound
 from .own_data.problem import FromFiles as FromFiles

@@ -26,6 +26,7 @@ REPORTS = {
     "alpha_bound": "experiments.theory.report.alpha_bound",
     "concentration": "experiments.paper.report.concentration",
     "flow_scaling": "experiments.scaling.report",
+    "identities": "experiments.theory.report.identities",
     "kernel_limit": "experiments.theory.report.kernel_limit",
     "sample_bound": "experiments.theory.report.sample_bound",
     "speed": "experiments.speed.report",
