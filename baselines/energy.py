@@ -13,6 +13,8 @@ from kkl.baselines.solvers.spanning_tree import SpanningTree, spanning_tree
 from kkl.clouds import Cloud
 from kkl.divergence import Evaluation, Evaluator, TargetFirst, Wanted
 from kkl.numerics.distances import squared_distances, weighted_differences
+from kkl.statistics.mean_embeddings import mean_embedding_values
+from kkl.statistics.splits import Splits, SplitValues
 
 # Stands in for the squared distance of coincident points, whose direction is then 0 and not NaN.
 COINCIDENT = 1e-300
@@ -35,6 +37,10 @@ class Energy(TargetFirst):
 
     def towards(self, y: Cloud) -> Evaluator:
         return _EnergyTowards(y)
+
+    def under_splits(self, splits: Splits) -> SplitValues:
+        """The values that a permutation test needs, all at once."""
+        return mean_embedding_values(splits, lambda x, y: squared_distances(x, y).sqrt_().neg_())
 
     def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         points, charges = torch.cat([x.points, y.points], 1), torch.cat([x.weights, -y.weights], 1)

@@ -24,6 +24,8 @@ from kkl.low_rank.embedding import embed
 from kkl.low_rank.features import EXACT_RESIDUAL, Basis
 from kkl.low_rank.fourier import KeptTransform
 from kkl.numerics.linalg import solve_lower
+from kkl.statistics.mean_embeddings import mean_embedding_values
+from kkl.statistics.splits import Splits, SplitValues
 
 # With fewer pairs to each point than this, no rank is low enough to beat the pair sums.
 LEAST_PAIRS_PER_POINT = 3500
@@ -57,6 +59,10 @@ class MMD(TargetFirst, KernelDivergence):
 
     def towards(self, y: Cloud) -> Evaluator:
         return _MMDTowards(self.kernel, y)
+
+    def under_splits(self, splits: Splits) -> SplitValues:
+        """The values that a permutation test needs, all at once."""
+        return mean_embedding_values(splits, self.kernel.gram)
 
 
 def _of_grams(pairs: GramBatch, a: Tensor, b: Tensor, wanted: Wanted) -> Evaluation:

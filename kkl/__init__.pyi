@@ -32,6 +32,9 @@ from .objective import Objective as Objective
 from .plain_function import as_divergence as as_divergence
 from .statistics.interval import ConfidenceInterval as ConfidenceInterval
 from .statistics.interval import confidence_interval as confidence_interval
+from .statistics.two_sample import TwoSampleTest as TwoSampleTest
+from .statistics.two_sample import View as View
+from .statistics.two_sample import two_sample_test as two_sample_test
 from .theory.bounds import alpha_bound as alpha_bound
 from .theory.bounds import sample_bound as sample_bound
 from .theory.bounds import sharp_alpha_bound as sharp_alpha_bound

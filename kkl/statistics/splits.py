@@ -1,0 +1,141 @@
+"""Two samples pooled, and ways to deal the pool into two samples of the same sizes."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from kkl.numerics.memory import require_memory
+
+# The fast paths hold a few small matrices for each split of a batch.
+_BATCH = 1000
+
+
+class SplitValues(NamedTuple):
+    """A divergence under each of B splits.
+
+    Attributes:
+        forward: D(first‖second), of shape (B,).
+        backward: D(second‖first), or None if the divergence is symmetric.
+        exact: False if these are the values of a truncation.
+    """
+
+    forward: Tensor
+    backward: Tensor | None
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Splits:
+    """B ways to deal pooled points into a first and a second sample.
+
+    Nothing here tells which split was observed, so whatever is computed from it keeps the level
+    of a permutation test.
+
+    Attributes:
+        points: The distinct points, of shape (D, d). Any leading part is a random sample.
+        totals: How often each point occurs in the pool, of shape (D,).
+        counts: How often it occurs in the first sample of each split, of shape (B, D).
+        sizes: The sizes of the two samples. The first is not the larger.
+    """
+
+    points: Tensor
+    totals: Tensor
+    counts: NDArray[Any]
+    sizes: tuple[int, int]
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def first(self, part: slice) -> Tensor:
+        """The counts of some of the points, as float64."""
+        return torch.from_numpy(self.counts[:, part].astype(np.float64)).to(self.points.device)
+
+    def charges(self, part: slice) -> Tensor:
+        """The weights of some of the points in the first sample, less those in the second."""
+        n, m = self.sizes
+        return self.first(part).mul_(n + m).sub_(n * self.totals[part]).div_(n * m)
+
+    def parts(self, length: int) -> list[slice]:
+        """All the points, at most `length` at a time."""
+        return [slice(start, start + length) for start in range(0, len(self.points), length)]
+
+    def batches(self, length: int = _BATCH) -> Iterator["Splits"]:
+        """All the splits, at most `length` at a time."""
+        for start in range(0, len(self), length):
+            yield replace(self, counts=self.counts[start : start + length])
+
+    def samples(self) -> tuple[Tensor, Tensor]:
+        """The two samples of each split, of shapes (B, n, d) and (B, m, d)."""
+        counts = self.first(slice(None))
+        indices = torch.arange(len(self.points), device=counts.device).repeat(len(self))
+        first, second = (
+            self.points[indices.repeat_interleave(own.flatten().long()).view(len(self), -1)]
+            for own in (counts, self.totals - counts)
+        )
+        return first, second
+
+
+def draw_splits(
+    first: Tensor, second: Tensor, permutations: int, seed: int
+) -> tuple[Splits, NDArray[np.intp]]:
+    """The distinct splits, and which of them each draw gave. Draw 0 is the observed one.
+
+    Where there are no more possible splits than draws, each is taken once.
+    """
+    n, size = len(first), len(first) + len(second)
+    pooled = torch.cat([first, second]) + 0.0  # −0 becomes 0
+    rows, owners = _distinct(pooled.numpy(force=True))
+    totals = np.bincount(owners)
+    dtype = np.min_scalar_type(totals.max())
+    require_memory(
+        (permutations + 1) * (2 * len(totals) * dtype.itemsize + 1000),
+        torch.device("cpu"),
+        f"a test of {size:,} points with {permutations:,} permutations",
+        "Use fewer permutations.",
+    )
+
+    def counted(chosen: NDArray[np.intp]) -> bytes:
+        return np.bincount(chosen, minlength=len(totals)).astype(dtype).tobytes()
+
+    observed, in_order = counted(owners[:n]), np.sort(owners)
+    choices: Iterable[Any]
+    if n < 64 and math.comb(size, n) <= permutations + 1:
+        draws = [counted(in_order[list(chosen)]) for chosen in combinations(range(size), n)]
+        draws.remove(observed)
+    else:
+        # One seed must not mean one list of splits for all data, or that list's luck would bias
+        # every test that keeps the default seed.
+        digest = hashlib.sha256(min(observed, counted(owners[n:])) if 2 * n == size else observed)
+        generator = np.random.default_rng([seed, *digest.digest()])
+        choices = (generator.choice(size, n, False, shuffle=False) for _ in range(permutations))
+        draws = [counted(in_order[chosen]) for chosen in choices]
+    # Equal splits are evaluated once, and sorting hides the observed one even from rounding.
+    places = {split: place for place, split in enumerate(sorted({observed, *draws}))}
+    counts = np.frombuffer(b"".join(places), dtype).reshape(len(places), -1)
+    splits = Splits(pooled[rows], pooled.new_tensor(totals), counts, (n, size - n))
+    return splits, np.array([places[split] for split in (observed, *draws)])
+
+
+def _distinct(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """A row for each distinct point, and each row's place among those.
+
+    Their order does not depend on the given one. It is that of a draw without replacement.
+    """
+    order = points[:, 0].argsort()
+    if not np.diff(points[order, 0]).all():
+        order = np.lexsort(points.T[::-1])
+    is_new = np.concatenate([[True], np.diff(points[order], axis=0).any(axis=1)])
+    groups = is_new.cumsum() - 1
+    totals = np.bincount(groups)
+    drawn = (np.random.default_rng(0).exponential(size=len(totals)) / totals).argsort()
+    owners = np.empty_like(order)
+    owners[order] = drawn.argsort()[groups]
+    return order[is_new][drawn], owners
