@@ -7,3 +7,4 @@ from .noisy_mmd import NoisyMMD as NoisyMMD
 from .sinkhorn import Sinkhorn as Sinkhorn
 from .solvers.convergence import NotConverged as NotConverged
 from .svgd import SVGD as SVGD
+from .trace_distance import TraceDistance as TraceDistance

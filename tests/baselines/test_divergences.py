@@ -6,7 +6,7 @@ import torch
 from weighted_clouds import clouds, value_and_derivatives
 
 import kkl
-from kkl.baselines import KALE, MMD, DrMMD, Energy, Sinkhorn
+from kkl.baselines import KALE, MMD, DrMMD, Energy, Sinkhorn, TraceDistance
 from kkl.baselines.solvers import pair_sums
 
 KERNELS = [kkl.Gaussian(0.7), kkl.Laplace(0.7), kkl.InverseMultiquadric(0.7), kkl.Periodic(1.0)]
@@ -16,11 +16,17 @@ EACH = [
     KALE(kkl.Gaussian(0.7), 0.05, tolerance=0),
     DrMMD(kkl.Gaussian(0.7), 0.05),
     Sinkhorn(0.3, tolerance=1e-12),
+    TraceDistance(kkl.Gaussian(0.7)),
 ]
 OTHER_KERNELS = [
     divergence
     for kernel in KERNELS[1:]
-    for divergence in (MMD(kernel), KALE(kernel, 0.05, tolerance=0), DrMMD(kernel, 0.05))
+    for divergence in (
+        MMD(kernel),
+        KALE(kernel, 0.05, tolerance=0),
+        DrMMD(kernel, 0.05),
+        TraceDistance(kernel),
+    )
 ]
 
 
@@ -100,6 +106,7 @@ def test_the_gpu_agrees_with_the_cpu(divergence):
     ("build", "message"),
     [
         (lambda: MMD(0.3), "kernel must be a Kernel.*0.3"),
+        (lambda: TraceDistance("median"), "kernel must be a Kernel.*median"),
         (lambda: KALE(KERNELS[0], 0), r"regularisation must be.*1e-07.*got 0"),
         (lambda: KALE(KERNELS[0], 1, tolerance=-1), "tolerance must be.*-1"),
         (lambda: DrMMD(KERNELS[0], float("nan")), "regularisation must be.*nan"),

@@ -8,11 +8,18 @@ import torch
 from weighted_clouds import value_and_derivatives
 
 import kkl
-from kkl.baselines import KALE, MMD, SVGD, DrMMD, Energy, Sinkhorn
+from kkl.baselines import KALE, MMD, SVGD, DrMMD, Energy, Sinkhorn, TraceDistance
 
 CODES = [-999999.0, 1e12, 1e20, 9.97e36]
 KERNEL = kkl.Gaussian(1.5)
-EACH = [MMD(KERNEL), Energy(), KALE(KERNEL, 0.01), DrMMD(KERNEL, 0.01), Sinkhorn(0.3, 1e-11)]
+EACH = [
+    MMD(KERNEL),
+    Energy(),
+    KALE(KERNEL, 0.01),
+    DrMMD(KERNEL, 0.01),
+    Sinkhorn(0.3, 1e-11),
+    TraceDistance(KERNEL),
+]
 LAYOUTS = ["whole rows", "one coordinate", "several codes", "far cluster", "weightless"]
 
 

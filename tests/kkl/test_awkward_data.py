@@ -6,11 +6,17 @@ import pytest
 import torch
 
 import kkl
-from kkl.baselines import KALE, MMD, DrMMD, Energy, NoisyMMD, Sinkhorn
+from kkl.baselines import KALE, MMD, DrMMD, Energy, NoisyMMD, Sinkhorn, TraceDistance
 from kkl.numerics.distances import squared_distances
 
 X, Y = np.random.default_rng(0).normal(size=(2, 6, 3))
-WITH_KERNEL = [kkl.KKL(), MMD(), KALE(kkl.Gaussian(), 0.1), DrMMD(kkl.Gaussian(), 0.1)]
+WITH_KERNEL = [
+    kkl.KKL(),
+    MMD(),
+    KALE(kkl.Gaussian(), 0.1),
+    DrMMD(kkl.Gaussian(), 0.1),
+    TraceDistance(),
+]
 
 
 def each(divergences):

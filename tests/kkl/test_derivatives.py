@@ -12,7 +12,7 @@ from torch.autograd import forward_ad, functional
 from torch.testing import assert_close
 
 import kkl
-from kkl.baselines import KALE, MMD, SVGD, DrMMD, Energy, NoisyMMD, Sinkhorn
+from kkl.baselines import KALE, MMD, SVGD, DrMMD, Energy, NoisyMMD, Sinkhorn, TraceDistance
 from kkl.divergence import Evaluation
 
 
@@ -21,7 +21,13 @@ def mean_gap(x, y, x_weights, y_weights):
 
 
 def divergences(kernel):
-    return [kkl.KKL(0.1, kernel), MMD(kernel), KALE(kernel, 0.1), DrMMD(kernel, 0.1)]
+    return [
+        kkl.KKL(0.1, kernel),
+        MMD(kernel),
+        KALE(kernel, 0.1),
+        DrMMD(kernel, 0.1),
+        TraceDistance(kernel),
+    ]
 
 
 def each(divergences):

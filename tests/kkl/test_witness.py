@@ -13,6 +13,7 @@ DIVERGENCES = [
     baselines.KALE(KERNEL, 0.1),
     baselines.DrMMD(KERNEL, 0.1),
     baselines.Sinkhorn(1.0),
+    baselines.TraceDistance(KERNEL),
 ]
 every_divergence = pytest.mark.parametrize(
     "divergence", DIVERGENCES, ids=lambda divergence: type(divergence).__name__
