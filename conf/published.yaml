@@ -59,7 +59,7 @@ settings:
       heart_to_spiral:
         class: Transport
         source: {class: Heart}
-        target: {class: Spiral, turns: 2.0, radius: 0.95, width: 0.1}
+        target: {class: Pinwheel, arms: 4, twist: 0.25, fill: 0.5}
         n: 500
     methods:
       kkl:

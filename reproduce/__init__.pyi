@@ -13,6 +13,7 @@ from .experiments.paper.concentration import Concentration as Concentration
 from .experiments.paper.concentration import random_normal as random_normal
 from .experiments.paper.published_methods import PublishedDescent as PublishedDescent
 from .experiments.paper.published_methods import PublishedLBFGSB as PublishedLBFGSB
+from .experiments.paper.random_laws import FlowsOnRandomLaws as FlowsOnRandomLaws
 from .experiments.scaling.experiment import FlowScaling as FlowScaling
 from .experiments.speed.experiment import Speed as Speed
 from .experiments.speed.task import StudentT as StudentT

@@ -1,22 +1,29 @@
 # Descent to a Gaussian target, by dimension.
 #
-# The paper's: the laws, n, the dimensions, the runs, and every setting of kkl.
-# Ours: the seeds (theirs are lost); the rules for KKL's bandwidth and step are applied once, at the
-# start; MMD (L-BFGS, median bandwidth) and SVGD, untuned, which get as many evaluations.
+# The paper's: the kind of laws, n, the dimensions, and every setting of kkl. It draws the laws once
+# for each dimension, without a seed, and makes 20 runs on them.
+# Ours: six draws with five runs on each; the rules for KKL's bandwidth and step are applied once, at
+# the start; MMD (L-BFGS, median bandwidth) and SVGD, untuned, which get as many evaluations.
 defaults:
   - /flow_experiment
   - /problem@problems.gaussian: random_gaussian
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
   - _self_
+_target_: kkl.reproduce.FlowsOnRandomLaws
 report: descent_by_dimension
+problems:
+  gaussian: {runs_per_draw: '${scaled:1,5}'}
 methods:
   kkl: # null stands for the paper's own rule
     {_target_: kkl.reproduce.PublishedDescent, alpha: 0.01, kernel: null, bandwidth: null, step_size: null}
   svgd: {step_size: 1.0, tempering_steps: 0}
-dimension: [2, 3, 5, 10, 20]
-seeds: ${scaled:2,20}
-budget: {steps: 100, evaluations: 101, checkpoints: [0, 1, 3, 10, 20, 50]}
+dimension: ${scaled:[2,5,20],[2,3,5,10,20]}
+seeds: ${scaled:6,30}
+budget:
+  steps: 100
+  evaluations: 101
+  checkpoints: ${scaled:[0,3,20],[0,1,3,10,20,50]}
 snapshot_seeds: 0
 metrics: [w2, w2_fitted]
 best_possible: false

@@ -1,7 +1,8 @@
 # Shape transfer: a filled heart flows to a spiral.
 #
 # The paper's: n, the panels, and every setting of kkl, kale and mmd.
-# Ours: the formulas of the two shapes. SVGD is skipped, since the spiral has no score.
+# Ours: the formulas of the two shapes, and the seeds; it has one run.
+# SVGD is skipped, since the spiral has no score.
 defaults:
   - /flow_experiment
   - /problem@problems.heart_to_spiral: heart_to_spiral
@@ -21,8 +22,8 @@ methods:
     divergence: {kernel: {bandwidth: 0.0707}}
     optimiser: {_target_: kkl.FixedStep, step_size: 0.5}
 n: ${scaled:150,500}
-seeds: 1
-budget: {steps: 100, checkpoints: [0, 1, 3, 10, 30, 60]}
+seeds: 6
+budget: {steps: 100, checkpoints: [0, 10, 30, 60]}
 snapshot_steps: [0, 10, 30, 60]
 metrics: [w2, w2_fitted]
 best_possible: false

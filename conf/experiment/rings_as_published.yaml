@@ -40,7 +40,7 @@ budget:
 budgets:
   kkl:
     steps: 100
-    checkpoints: ${scaled:[0,2,30,60,64],[0,1,2,5,10,20,30,40,50,60,64,80]} # theirs stopped at 64
+    checkpoints: ${scaled:[0,2,30,60],[0,1,2,5,10,20,30,40,50,60,80]}
   svgd:
     steps: 500
     checkpoints: ${scaled:[0,10,150,300],[0,5,10,25,50,100,150,225,300,400]}

@@ -1,4 +1,4 @@
-# A Gaussian to a mixture of two in any dimension, with covariances drawn for each seed.
+# A Gaussian to a mixture of two in any dimension, with random covariances.
 defaults:
   - random_gaussian
   - _self_

@@ -5,4 +5,5 @@ from .published import RandomGaussians as RandomGaussians
 from .separated_modes import SeparatedModes as SeparatedModes
 from .shapes import AuthorsDraw as AuthorsDraw
 from .shapes import Heart as Heart
+from .shapes import Pinwheel as Pinwheel
 from .shapes import Spiral as Spiral

@@ -52,25 +52,31 @@ class EvenRings:
 
 @dataclass(frozen=True)
 class RandomGaussians:
-    """The paper's problems in any dimension. Each seed draws its own laws.
+    """The paper's problems in any dimension, between laws that are drawn at random.
 
     The source is N(standard normal mean, random covariance). The target is an equal mixture of
     `components` normal laws with random covariances and means 0, 1, … in every coordinate.
+
+    Args:
+        runs_per_draw: how many consecutive seeds share one draw of the laws. Each has its own
+            points.
     """
 
     dimension: int
     components: int
     n: int
     m: int | None = None
+    runs_per_draw: int = 1
 
     def __post_init__(self) -> None:
+        require_count("runs_per_draw", self.runs_per_draw)
         for name, count in (("dimension", self.dimension), ("components", self.components)):
             require_count(name, count)
             require_between(name, count, 1, MOST_DIMENSIONS)
         require_sizes(self.n, self.m)
 
     def draw(self, seed: int) -> Instance:
-        d, rng = self.dimension, generator(seed, "laws")
+        d, rng = self.dimension, generator(seed // self.runs_per_draw, "laws")
         source = Normal(rng.standard_normal(d), random_covariance(d, rng))
         means = [np.full(d, k) for k in range(self.components)]
         covariances = [random_covariance(d, rng) for _ in means]

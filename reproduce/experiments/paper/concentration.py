@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,11 @@ TOLERANCE = 1e-6  # of every value; the runs differ by 1e-3 or more
 
 @dataclass(frozen=True)
 class Concentration:
-    """
+    """KKL_α of samples of `p` and `q`, in the column `value`.
+
+    All runs share the two laws. If a law is random, and so has a `seed` key, each run also gives
+    the column `redrawn` at the largest size: the same for laws that are drawn anew for that run.
+
     Args:
         sizes: the values of n = m.
         seeds: how many runs at each size.
@@ -67,6 +71,8 @@ class Concentration:
             }
             for seed in range(self.seeds):
                 arguments = {**shared, "sizes": sorted(set(self.sizes)), "seed": seed}
+                if any("seed" in law for law in (self.p, self.q)):
+                    arguments["redrawn"] = [_redrawn(shared[name], seed) for name in "pq"]
                 yield Cell(sample_values, arguments, {"seed": seed})
             # A bandwidth that follows the sample leaves no one population value.
             if self.bandwidth != "shrinking":
@@ -78,6 +84,10 @@ class Concentration:
         keys, sampled = ["dimension", "alpha"], rows["n"].notna()
         samples = rows[sampled].drop(columns=EXACT_COLUMNS).astype({"n": int, "seed": int})
         return samples.merge(rows.loc[~sampled, [*keys, *EXACT_COLUMNS]], on=keys, how="left")
+
+
+def _redrawn(law: Any, run: int) -> Any:
+    return law | {"seed": law["seed"] + 1 + run} if isinstance(law.get("seed"), int) else law
 
 
 def random_normal(dimension: int, mean: float, seed: int, role: str) -> Normal:
@@ -94,7 +104,13 @@ def shrinking_bandwidth(x: Array, y: Array) -> float:
 
 
 def sample_values(
-    p: Law, q: Law, alphas: Sequence[float], bandwidth: float | str, sizes: Sequence[int], seed: int
+    p: Law,
+    q: Law,
+    alphas: Sequence[float],
+    bandwidth: float | str,
+    sizes: Sequence[int],
+    seed: int,
+    redrawn: tuple[Law, Law] | None = None,
 ) -> Output:
     """One run at every size. Each size has fresh samples, and all α share them."""
     rows = []
@@ -107,6 +123,10 @@ def sample_values(
             {"dimension": p.dimension, "n": n, "alpha": alpha, "bandwidth": width, "value": value}
             for alpha, value in zip(alphas, map(float, values), strict=True)
         ]
+    if redrawn is not None:
+        others = sample_values(*redrawn, alphas, bandwidth, sizes[-1:], seed).rows
+        for row, other in zip(rows[-len(others) :], others, strict=True):
+            row["redrawn"] = other["value"]
     return Output(rows)
 
 

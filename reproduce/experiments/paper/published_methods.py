@@ -19,10 +19,11 @@ from kkl.laws import Array
 
 @dataclass(frozen=True)
 class PublishedLBFGSB:
-    """SciPy's L-BFGS-B with its defaults, handed the Wasserstein gradient as the authors did.
+    """SciPy's L-BFGS-B as the authors ran it: on the Wasserstein gradient, with no tolerances.
 
     That is n times the gradient of the value that it is given, so its line search works with
-    slopes that are n times too steep and may give up early. Use `kkl.LBFGS` for real work.
+    slopes that are n times too steep. Only a step that gains nothing ends a run before its budget.
+    Use `kkl.LBFGS` for real work.
     """
 
     def __call__(
@@ -55,7 +56,7 @@ class PublishedLBFGSB:
                 jac=True,
                 method="L-BFGS-B",
                 callback=pause,
-                options={"maxiter": sys.maxsize, "maxfun": sys.maxsize},
+                options={"maxiter": sys.maxsize, "maxfun": sys.maxsize, "ftol": 0, "gtol": 0},
             )
             outcome.add_done_callback(lambda _: iterates.put(None))
             try:
@@ -71,8 +72,9 @@ class PublishedLBFGSB:
 class PublishedDescent:
     """Fixed-step descent of KKL with the authors' rules for any dimension d.
 
-    With ρ² = E|x − y|² at the start, the bandwidth is ρ²/d, with no root taken, and the step is
-    ρ · n^(−1/(d+4)). The kernel is Gaussian. Each of the three gives way to a value given here.
+    With ρ² = E|x − y|² at the start, the bandwidth is ρ²/d, with no root taken, rounded to one
+    decimal unless that gives 0. The step is ρ · n^(−1/(d+4)), and the kernel is Gaussian. Each of
+    the three gives way to a value given here.
     """
 
     alpha: float
@@ -85,7 +87,8 @@ class PublishedDescent:
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
         (n, d), spread = x.shape, extent(x, target)
-        return self._descent(spread**2 / d, spread * n ** (-1 / (d + 4)))(x, target, seed)
+        bandwidth = round(spread**2 / d, 1) or spread**2 / d
+        return self._descent(bandwidth, spread * n ** (-1 / (d + 4)))(x, target, seed)
 
     def _descent(self, bandwidth: float | Literal["median"], step_size: float) -> Descent:
         bandwidth = bandwidth if self.bandwidth is None else self.bandwidth

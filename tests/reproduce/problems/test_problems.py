@@ -32,7 +32,7 @@ def test_every_problem_gives_the_same_points_for_a_seed_and_a_large_reference(na
         assert len(first.target.points) == (chosen.m or chosen.n * (8 if is_stratified else 1))
     assert len(first.reference.points) >= 10 * chosen.n
     assert first.reference.weights.sum() == pytest.approx(1)
-    assert (first.target.score is None) == (name == "heart_to_spiral")
+    assert (first.target.score is None) == name.startswith("heart_to_")
 
 
 def test_streams_differ_by_seed_and_by_purpose():
