@@ -26,7 +26,11 @@ from kkl.reproduce.seeds import generator
 from kkl.theory.covariance_pair import Estimate
 
 CLOSED_FORM, GRADIENT, MONOTONE = "closed form", "gradient", "monotone"
-KERNELS = {"gaussian": Gaussian, "laplace": Laplace, "inverse_multiquadric": InverseMultiquadric}
+KERNELS: dict[str, Callable[[float], Kernel]] = {
+    "gaussian": Gaussian,
+    "laplace": Laplace,
+    "inverse_multiquadric": InverseMultiquadric,
+}
 # What rounding may cost the formulas in float64. The gradient has the square root of the value's
 # error, and its tolerance is a share of its length. Both divide by α, which so has a floor.
 TOLERANCES = {CLOSED_FORM: 1e-8, GRADIENT: 1e-4, MONOTONE: 0.0}

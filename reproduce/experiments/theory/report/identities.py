@@ -28,8 +28,9 @@ def draw(results: Results, page: Page) -> None:
         "summary",
         table,
         f"A case is one α on one of {rows['cell'].nunique()} random pairs of clouds, of up to "
-        f"{rows[['n', 'm']].max(axis=None):.0f} points in up to {rows['dimension'].max()} "
-        "dimensions. The definition is computed from the covariance operators themselves. The "
+        f"{max(rows['n'].max(), rows['m'].max()):.0f} points in up to "
+        f"{rows['dimension'].max():.0f} dimensions. The definition is computed from the "
+        "covariance operators themselves. The "
         "closed form's error is its distance from the definition. The gradient's error is its "
         "distance from finite differences of the definition along a random direction, as a share "
         "of its length. For monotonicity, the error is the rise from one α to the next. A case is "
