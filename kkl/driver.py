@@ -19,6 +19,14 @@ class Run:
 
     It ends at the first state that has used up `steps` or `evaluations`. A step is never cut
     short, so a line search can take the last state a few evaluations over the budget.
+
+    Args:
+        method: What moves the particles.
+        x: The source, of shape (n, d).
+        target: What they flow to.
+        seed: For a method that draws at random.
+        steps: The most steps.
+        evaluations: The most gradients. One of the two budgets must be given.
     """
 
     def __init__(

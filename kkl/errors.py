@@ -12,7 +12,7 @@ class InputError(ValueError):
 
 
 class NotApplicable(InputError):
-    """A method cannot run on this target. The message says why."""
+    """A method or a bound does not apply to this input. The message says why."""
 
 
 def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:

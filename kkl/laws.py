@@ -80,7 +80,12 @@ class Law(ABC):
 
 @dataclass(frozen=True)
 class Normal(Law):
-    """N(mean, covariance). A number as the covariance is the variance of every coordinate."""
+    """The normal law.
+
+    Args:
+        mean: Of shape (d,).
+        covariance: A matrix, or one variance for every coordinate.
+    """
 
     mean: Any
     covariance: Any
@@ -135,6 +140,11 @@ class Ring(Law):
 
     At distance ρ from the centre, with R the radius and s the blur, the density is
     exp(−(ρ² + R²)/2s²) I₀(ρR/s²) / 2πs². Without blur there is none.
+
+    Args:
+        centre: Of shape (2,).
+        radius: R.
+        blur: s.
     """
 
     centre: Any
@@ -223,9 +233,12 @@ def mixture_shares(weights: ArrayLike, components: Sequence[Law]) -> Array:
 
 @dataclass(frozen=True)
 class GaussianMixture(BaseMixture):
-    """Σ weights[k] · N(means[k], covariances[k]). The weights are normalised.
+    """A mixture of normal laws.
 
-    One number as `covariances` is the variance of every coordinate of every component.
+    Args:
+        weights: Of shape (K,). They are normalised.
+        means: Of shape (K, d).
+        covariances: One for each component, or one variance for all.
     """
 
     weights: Any
@@ -251,7 +264,13 @@ class GaussianMixture(BaseMixture):
 
 @dataclass(frozen=True)
 class Rings(BaseMixture):
-    """Equally likely rings of one radius and one blur."""
+    """Equally likely rings in the plane.
+
+    Args:
+        centres: Of shape (K, 2).
+        radius: The radius of each.
+        blur: The standard deviation of the noise.
+    """
 
     centres: Any
     radius: float

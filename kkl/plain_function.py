@@ -20,10 +20,12 @@ from kkl.scores import Score, differentiable_score, no_score
 
 
 def as_divergence(function: Divergence | Callable[..., Tensor]) -> Divergence:
-    """A divergence from `function(x, y)`, which maps float64 tensors to a scalar tensor.
+    """A divergence from a torch function, with every derivative that torch can take.
 
-    For weighted clouds the function must also take `x_weights` and `y_weights`. One that names
-    a `score` argument is given the target's ∇ log q.
+    Args:
+        function: It maps float64 tensors `(x, y)` to a scalar tensor. For weighted clouds it must
+            also take `x_weights` and `y_weights`. If it names a `score` argument, it is given the
+            target's ∇ log q.
     """
     if isinstance(function, Divergence):
         return function

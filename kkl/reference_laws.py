@@ -18,7 +18,12 @@ from kkl.laws import Array, BaseMixture, Law, finite_array, mixture_shares
 
 @dataclass(frozen=True)
 class Finite(Law):
-    """The law that gives points[i] the probability weights[i]. The weights are normalised."""
+    """A law on a finite set.
+
+    Args:
+        points: Of shape (K, d).
+        weights: Their probabilities, which are normalised.
+    """
 
     points: Any
     weights: Any
@@ -54,7 +59,13 @@ def lattice(axes: Sequence[ArrayLike]) -> Array:
 
 
 def on_grid(law: Law, low: ArrayLike, high: ArrayLike, spacing: float) -> Finite:
-    """`law` restricted to the points low + spacing · k up to `high`, weighted by its density."""
+    """The `Finite` law on an even grid whose weights are the density of `law`.
+
+    Args:
+        law: Any object with `dimension` and `log_density(points)`.
+        low, high: The corners of the grid.
+        spacing: The distance between neighbours.
+    """
     require_positive("spacing", spacing)
     first, last = finite_array("low", low, 1), finite_array("high", high, 1)
     if not (len(first) == len(last) == law.dimension and (first <= last).all()):
@@ -79,7 +90,9 @@ def on_grid(law: Law, low: ArrayLike, high: ArrayLike, spacing: float) -> Finite
 class Cosine(Law):
     """The density ∏ (1 + amplitudes[i] cos 2π(x_i − peaks[i])) on the unit torus [0, 1)ᵈ.
 
-    One amplitude gives the circle, and amplitudes of 0 the uniform law.
+    Args:
+        amplitudes: One for each coordinate. Amplitudes of 0 give the uniform law.
+        peaks: Where the density is highest, by default at 0.
     """
 
     amplitudes: Any
@@ -119,7 +132,11 @@ class Cosine(Law):
 
 @dataclass(frozen=True)
 class Exponential(Law):
-    """The density rate · exp(−rate · x) on x ≥ 0."""
+    """The density rate · exp(−rate · x) on x ≥ 0.
+
+    Args:
+        rate: One over the mean.
+    """
 
     rate: float
 
@@ -140,7 +157,12 @@ class Exponential(Law):
 
 @dataclass(frozen=True)
 class Mixture(BaseMixture):
-    """Σ weights[k] · laws[k], for any laws. The weights are normalised."""
+    """A mixture of any laws.
+
+    Args:
+        weights: The components' shares, which are normalised.
+        laws: The components.
+    """
 
     weights: Any
     laws: Sequence[Law]

@@ -37,13 +37,16 @@ class DensityTarget(Target):
     No weight can reveal a mode that the proposal never visits.
 
     Args:
-        log_density: log q up to a constant, a torch function from (k, d) points to (k,) values.
-            It is −∞ where q is 0.
-        proposal: a law that covers q, such as a prior or a wide `kkl.laws.Normal`.
-        size: the number of draws in each round.
-        rounds: how often a normal law is fitted to the weighted draws and mixed into the proposal
-            before the final draw.
-        least_effective: the effective sample size below which the weights are refused.
+        log_density: log q up to a constant, a torch function from (k, d) points to (k,) values. It
+            is −∞ where q is 0.
+        proposal: A law that covers q, such as a prior or a wide `kkl.laws.Normal`.
+        size: The number of draws in each round.
+        rounds: How often a widened normal law is fitted to the weighted draws. It gives three
+            quarters of the next draw, and only the last draw is kept.
+        least_effective: The effective sample size, (Σ w)²/Σ w², below which the weights are
+            refused.
+        seed: The seed of the draws.
+        device: Where the points are kept.
     """
 
     density_evaluations: int

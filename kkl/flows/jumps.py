@@ -30,12 +30,14 @@ _CHUNK = 128
 class Jumps:
     """Between steps, move particles from where there are too many to where there are too few.
 
-    Jumps stand only if the objective is lower within a few steps, so any divergence can use them.
-    Those steps count whatever their outcome, and each search for jumps counts as one evaluation.
+    Jumps stand only if the objective is lower within 8 steps, so any divergence can use them.
+    Those steps count whatever their outcome. A search for jumps counts as one evaluation, and
+    considers at most 1,024 particles and 1,024 target points, drawn at random.
 
     Args:
-        width: the least length over which particles are counted. Unless given, it is the
-            divergence's bandwidth, or the clouds' extent if that is less or there is no kernel.
+        width: The least length over which particles are counted. By default it is the bandwidth, or
+            the clouds' extent if that is less or there is no kernel. Under annealing, give 1 for a
+            divergence without a kernel.
     """
 
     width: float | None = None

@@ -29,7 +29,11 @@ _REACH_SAMPLE, _REACH_CHUNK = 256, 4096
 class Target:
     """What particles flow to: weighted points, and ∇ log q where it is known.
 
-    `score_note` says what the score is of, when that is not the law of the points.
+    Args:
+        points: Of shape (m, d).
+        weights: Of shape (m,), and equal by default.
+        score: ∇ log q as a torch function.
+        score_note: What the score is of, if not of the law of the points.
     """
 
     cloud: Cloud
@@ -75,11 +79,14 @@ class Target:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """The particles after `step` steps. Step 0 is the untouched source.
+    """The particles after some steps of a method.
 
-    `objective` is NaN for a method that has none. `gradient_norm` is the root mean square of
-    the Wasserstein gradient or velocity, and `evaluations` counts every computation of it so
-    far, the trials of a line search included.
+    Args:
+        step: The steps taken. Step 0 is the untouched source.
+        x: The particles.
+        objective: Its value, or NaN for a method that has none.
+        gradient_norm: The root mean square of the Wasserstein gradient or velocity.
+        evaluations: The gradients computed so far, the trials of a line search included.
     """
 
     step: int
@@ -90,6 +97,7 @@ class State:
 
 
 class Method(Protocol):
+    """A callable `(x, target, seed)` that yields `State`s, and may return why it stopped."""
     def __call__(self, x: Tensor, target: Target, seed: int) -> Iterator[State]:
         """Yield states, for ever or until returning the reason for stopping.
 
@@ -123,9 +131,9 @@ class Descent:
     """The flow of a divergence, or of any differentiable torch function of (x, y).
 
     Args:
-        divergence: what to descend. It is given the target's score if it uses one.
-        optimiser: the rule for a step.
-        jumps: `kkl.Jumps()` also lets particles jump to the parts of the target that lack mass.
+        divergence: What to descend. It is given the target's score if it uses one.
+        optimiser: The rule for a step, by default `LBFGS()`.
+        jumps: `Jumps()` also lets particles jump to the parts of the target that lack mass.
     """
 
     divergence: Divergence | Callable[..., Tensor]

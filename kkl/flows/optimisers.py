@@ -50,7 +50,11 @@ class Optimiser(Protocol):
 
 @dataclass(frozen=True)
 class FixedStep:
-    """Wasserstein gradient descent: x_i ← x_i − step_size · (Wasserstein gradient at x_i)."""
+    """Wasserstein gradient descent: x_i ← x_i − step_size · (Wasserstein gradient at x_i).
+
+    Args:
+        step_size: A squared length. For KKL under a bandwidth σ, start from 0.1 σ².
+    """
 
     step_size: float
 
@@ -75,10 +79,10 @@ class LBFGS:
     nothing else. It goes on until no step along the gradient lowers the objective.
 
     Args:
-        memory: the number of past steps from which it estimates the curvature.
-        max_move: the farthest that one particle moves in one step, in bandwidths (without a
-            kernel, in units of the clouds' extent). A particle thrown beyond the kernel's
-            reach feels no gradient and never returns.
+        memory: The number of past steps from which it estimates the curvature.
+        max_move: The farthest that one particle moves in one step, in bandwidths or, if that is
+            less or there is no kernel, in units of √E|x − y|². A particle thrown beyond the
+            kernel's reach never returns.
     """
 
     memory: int = 30

@@ -21,8 +21,8 @@ def alpha_bound(alpha: float, mu: float, cross_term: float) -> float:
     [ α (1 + 1/μ) + α² (1 + 1/μ²)/(1 − α) ] · |Tr Σ_p log Σ_q|
 
     Args:
-        alpha: in [0, 1).
-        mu: in (0, 1], with dp/dq ≤ 1/μ.
+        alpha: In [0, 1).
+        mu: In (0, 1], with dp/dq ≤ 1/μ.
         cross_term: Tr Σ_p log Σ_q.
     """
     if not (is_number(alpha) and 0 <= alpha < 1):
@@ -38,9 +38,9 @@ def sharp_alpha_bound(alpha: float, mu: float, chi_squared: float) -> float:
     """Our bound on KKL(p‖q) − KKL_α(p‖q), not the paper's: min(α χ², log(1 + α (1/μ − 1))).
 
     Args:
-        alpha: in [0, 1].
-        mu: in [0, 1], with dp/dq ≤ 1/μ. 0 says that no such bound is known.
-        chi_squared: the value of `kkl.chi_squared`. It may be infinite.
+        alpha: In [0, 1].
+        mu: In [0, 1], with dp/dq ≤ 1/μ. 0 says that no such bound is known.
+        chi_squared: The value of `kkl.chi_squared`. It may be infinite.
 
     >>> sharp_alpha_bound(0.01, mu=0.5, chi_squared=0.25)
     0.0025
@@ -62,10 +62,10 @@ def sample_bound(n: float, m: float, alpha: float, mu: float, c: float) -> float
     The bracketing, the condition on α and the definition of c are unconfirmed.
 
     Args:
-        n, m: the numbers of independent draws from p and from q.
-        alpha: in (0, ½]. Above ½ the bound raises `NotApplicable`.
-        mu: in (0, 1], with dp/dq ≤ 1/μ.
-        c: the value of `kkl.spectral_constant`, which must be finite.
+        n, m: The numbers of independent draws from p and from q.
+        alpha: In (0, ½]. Above ½ the bound raises `NotApplicable`.
+        mu: In (0, 1], with dp/dq ≤ 1/μ.
+        c: The value of `kkl.spectral_constant`, which must be finite.
     """
     require_between("n", n, 1)
     require_between("m", m, 1)

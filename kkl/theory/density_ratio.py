@@ -19,6 +19,9 @@ def density_ratio_mu(p: Law, q: Law) -> float:
     It is the largest such μ for finite sets and for two normal, cosine or exponential laws. For
     rings and mixtures it may be smaller, which only loosens the bounds that use it.
 
+    Args:
+        p, q: Two laws on one domain.
+
     >>> round(1 / density_ratio_mu(Cosine([0.8]), Cosine([0.0])), 12)
     1.8
     """

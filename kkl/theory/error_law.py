@@ -52,9 +52,12 @@ def sample_error_law(p: Law, q: Law, alpha: float, kernel: Kernel) -> ErrorLaw:
     F′ and G′ the first variations. For p = q it falls like 1/n + 1/m.
 
     Args:
-        p, q: two laws on one domain.
-        alpha: in (0, 1].
-        kernel: with a numeric bandwidth.
+        p, q: Two laws on one domain.
+        alpha: In (0, 1].
+        kernel: A kernel with a numeric bandwidth.
+
+    Returns:
+        An object whose `mean_error(n, m)` is that mean size.
     """
     if not (is_number(alpha) and 0 < alpha <= 1):
         raise InputError(f"alpha must be a number in (0, 1], got {alpha!r}")

@@ -25,17 +25,29 @@ MOST_RANK = 1500
 def population_kkl(
     p: Law, q: Law, alpha: float, kernel: Kernel, tolerance: float = TOLERANCE
 ) -> Estimate:
-    """KKL_α(p‖q) for α in [0, 1]. Read the result's `error`: see `population_path`."""
+    """KKL_α(p‖q) between two laws, by quadrature on at most 8,000 nodes.
+
+    Args:
+        p, q: Two laws on one domain.
+        alpha: In [0, 1].
+        kernel: A kernel with a numeric bandwidth.
+        tolerance: The change between two quadrature rules at which refinement stops.
+
+    Returns:
+        A `value` and an estimate of its `error`, from rounding and quadrature. At α = 0 with a huge
+        density ratio, the error can be as large as the value.
+    """
     return population_path(p, q, [alpha], kernel, tolerance)[0]
 
 
 def population_path(
     p: Law, q: Law, alphas: Sequence[float], kernel: Kernel, tolerance: float = TOLERANCE
 ) -> list[Estimate]:
-    """KKL_α(p‖q) at each α, from one set of nodes.
+    """`population_kkl` at each α, from one set of nodes.
 
-    Refinement stops at `tolerance` or when a finer rule is unaffordable, and each `error` says
-    what was reached. At α = 0 with a huge density ratio, rounding alone can make it large.
+    Args:
+        p, q, kernel, tolerance: As for `population_kkl`.
+        alphas: Each in [0, 1].
     """
     for alpha in alphas:
         require_between("alpha", alpha, 0, 1)
@@ -50,7 +62,11 @@ def population_path(
 
 
 def cross_term(p: Law, q: Law, kernel: Kernel, tolerance: float = TOLERANCE) -> Estimate:
-    """Tr Σ_p log Σ_q, the factor in the bound in α. It is at most 0."""
+    """Tr Σ_p log Σ_q, the factor in the bound in α. It is at most 0.
+
+    Args:
+        p, q, kernel, tolerance: As for `population_kkl`.
+    """
     closed = _closed_cross_term(p, q, kernel)
     return closed or _one(p, q, kernel, tolerance, CovariancePair.cross_term)
 
@@ -62,9 +78,7 @@ def chi_squared(p: Law, q: Law, kernel: Kernel, tolerance: float = TOLERANCE) ->
     like 1/μ², and says nothing once 1/μ passes about 10⁶.
 
     Args:
-        p, q: two laws on one domain.
-        kernel: with a numeric bandwidth.
-        tolerance: the change between two quadrature rules at which refinement stops.
+        p, q, kernel, tolerance: As for `population_kkl`.
     """
     return _one(p, q, kernel, tolerance, CovariancePair.chi_squared)
 
@@ -74,6 +88,9 @@ def spectral_constant(p: Law, q: Law, kernel: Kernel, tolerance: float = 0.01) -
 
     q only says where x ranges. On ℝᵈ the inner product tends to 1/β far from p's mass, so c is
     infinite (derived). So it is on a finite set where q has a point that p lacks.
+
+    Args:
+        p, q, kernel, tolerance: As for `population_kkl`.
     """
     if common_domain(p, q) is Domain.SPACE:
         if not isinstance(kernel, RadialKernel):

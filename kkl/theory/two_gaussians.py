@@ -18,11 +18,15 @@ EPSILON = float(np.finfo(np.float64).eps)
 def gaussian_kkl(
     mean_p: ArrayLike, cov_p: ArrayLike, mean_q: ArrayLike, cov_q: ArrayLike, bandwidth: float
 ) -> float:
-    """The unregularised KKL(p‖q) = Tr Σ_p (log Σ_p − log Σ_q) of two normal laws.
+    """The unregularised KKL(p‖q) of two normal laws, in closed form and in any dimension.
 
-    The kernel is exp(−r²/2σ²) with σ = `bandwidth`. A number as a covariance is the variance of
-    every coordinate. The value is infinite where q is singular and p leaves its support, and it
-    tends to the ordinary KL as σ → 0.
+    It is infinite where q is singular and p leaves its support, and it tends to the ordinary KL
+    as σ → 0.
+
+    Args:
+        mean_p, mean_q: Of shape (d,).
+        cov_p, cov_q: Matrices, or one variance for every coordinate.
+        bandwidth: The σ of the Gaussian kernel.
 
     >>> round(gaussian_kkl(0.5, 0.5, 0.0, 1.5, bandwidth=1.0), 10)
     0.2354918402
