@@ -15,10 +15,10 @@ from .flows.method import Method as Method
 from .flows.method import State as State
 from .flows.method import Target as Target
 from .flows.one_call import Diverged as Diverged
-from .flows.one_call import Flow as Flow
 from .flows.one_call import flow as flow
 from .flows.optimisers import LBFGS as LBFGS
 from .flows.optimisers import FixedStep as FixedStep
+from .flows.outcome import Flow as Flow
 from .kernel_kl.divergence import KKL as KKL
 from .kernel_kl.divergence import alpha_path as alpha_path
 from .kernels import Gaussian as Gaussian

@@ -23,6 +23,7 @@ from .experiments.theory.alpha_bound import AlphaBound as AlphaBound
 from .experiments.theory.identities import Identities as Identities
 from .experiments.theory.kernel_limit import KernelLimit as KernelLimit
 from .experiments.theory.sample_bound import SampleBound as SampleBound
+from .notebook import run as run
 from .own_data.problem import FromFiles as FromFiles
 from .store import Results as Results
 from .store import load as load

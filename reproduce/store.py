@@ -23,12 +23,18 @@ ROWS, ARRAYS, CONFIG, PROVENANCE = "rows.csv", "arrays.npz", "config.json", "pro
 FILES = (ROWS, ARRAYS, CONFIG, PROVENANCE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
     """What one command computed for one experiment.
 
     Each row's `cell` names the cell that computed it; arrays are named `CELL/NAME`.
-    After a sweep, `config` has the keys that all its points share, and `sweep`.
+
+    Attributes:
+        name: The experiment's name.
+        rows: A DataFrame with a row for each run and checkpoint.
+        arrays: Particle snapshots and other arrays.
+        config: The settings. After a sweep, those that all its points share, and `sweep`.
+        provenance: The command, commit, packages, hardware and time.
     """
 
     name: str
@@ -36,6 +42,13 @@ class Results:
     arrays: dict[str, NDArray[Any]]
     config: dict[str, Any]
     provenance: dict[str, Any]
+
+    def __repr__(self) -> str:
+        rows, columns = self.rows.shape
+        counts = {"rows": rows, "columns": columns, "arrays": len(self.arrays)}
+        if failed := self.provenance.get("failed_cells"):
+            counts["failed_cells"] = failed
+        return f"Results({self.name!r}, {', '.join(f'{k}={v}' for k, v in counts.items())})"
 
     @property
     def report(self) -> str:

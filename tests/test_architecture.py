@@ -23,7 +23,10 @@ def importers(folder, libraries):
     [("kkl", (*HARNESS_LIBRARIES, "ot", "kkl.baselines")), ("baselines", HARNESS_LIBRARIES)],
 )
 def test_imports_run_one_way(folder, forbidden):
-    assert importers(folder, forbidden) == []
+    # A `Flow` loads pandas and matplotlib when it is asked for a table or a figure.
+    on_demand = {"matplotlib", "pandas"} if folder == "kkl" else set()
+    assert importers(folder, set(forbidden) - on_demand) == []
+    assert importers(folder, on_demand) == (["drawing.py", "outcome.py"] if on_demand else [])
 
 
 def test_one_folder_talks_to_hydra_through_its_public_names():

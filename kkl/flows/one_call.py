@@ -2,12 +2,10 @@
 
 from array import array
 from collections.abc import Callable, Container
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from kkl.arguments import like
@@ -19,11 +17,13 @@ from kkl.flows.annealing import Annealed
 from kkl.flows.jumps import Jumps
 from kkl.flows.method import Descent, Method, State, Target, schedule_of, stranding
 from kkl.flows.optimisers import LBFGS, Optimiser
+from kkl.flows.outcome import Flow
 from kkl.kernel_kl.divergence import KKL
 from kkl.kernels import Gaussian
 from kkl.numerics.memory import require_memory
 from kkl.refusals import is_transformed
 from kkl.scores import Score
+from kkl.tables import column_names
 
 DEFAULT_STEPS = 500
 # The objective's values alone would fill 8 GB.
@@ -35,26 +35,6 @@ _DEFAULT = Annealed(Descent(KKL(0.01, Gaussian(1.0)), jumps=Jumps()), last=1.5, 
 
 class Diverged(InputError):
     """The particles or the gradient blew up, as they do when a step size is too large."""
-
-
-@dataclass(frozen=True, eq=False)
-class Flow:
-    """The outcome of `kkl.flow`.
-
-    Attributes:
-        x: the moved particles, in the source's shape. Like `path`, a tensor if the source was one.
-        objective: its value at every step from 0. An annealed one jumps between stages.
-        path: the particles at `path_steps`, (at most `snapshots`, n, d).
-        reason: why the flow stopped.
-    """
-
-    x: Any
-    objective: NDArray[np.float64]
-    path: Any
-    path_steps: NDArray[np.int64]
-    steps: int
-    evaluations: int
-    reason: str
 
 
 def flow(
@@ -76,18 +56,27 @@ def flow(
     By default this is the annealed KKL flow with jumps, which takes its scales from the data.
 
     Args:
-        divergence: descend this instead. A differentiable torch function of (x, y) will do.
-        optimiser: L-BFGS unless given.
-        method: a whole method, such as SVGD, in place of a divergence and an optimiser.
-        steps: the most steps: 500 unless given, or the length of a longer schedule.
-        y_weights: the weights of the target's points.
+        x: The particles at the start, of shape (n, d), or (n,) on a line.
+        y: The target's points, of shape (m, d).
+        divergence: Descend this instead. A differentiable torch function of (x, y) will do.
+        optimiser: How to descend `divergence`. It is L-BFGS by default.
+        method: A whole method, such as SVGD, in place of a divergence and an optimiser.
+        steps: The most steps to take: 500 by default, or the length of a longer schedule.
+        y_weights: The weights of the target's points, of shape (m,). They are equal by default.
         score: ∇ log q as a torch function, for the methods and divergences that need one.
-        seed: for the methods that draw at random.
-        snapshots: keep this many states, log-spaced from the first to the last.
-        callback: called with every state.
+        seed: The seed of the methods that draw at random.
+        snapshots: Keep this many states, log-spaced from the first to the last.
+        callback: A function that is called with every `State`.
+
+    Returns:
+        The moved particles, and the way there.
 
     Raises:
-        Diverged: rather than return particles that blew up.
+        Diverged: If the particles blew up.
+
+    Examples:
+        >>> flow([0.0, 1.0], [4.0, 6.0]).x.round(2).tolist()
+        [4.0, 6.0]
     """
     if steps is not None:
         require_count("steps", steps)
@@ -127,6 +116,10 @@ def flow(
         steps=last.step,
         evaluations=last.evaluations,
         reason=reason,
+        source=like(source.points.detach().clone().reshape(np.shape(x)), x),
+        y=like(cloud.points.detach().clone(), x),
+        y_weights=like(cloud.weights.detach(), x),
+        names=column_names(x),
     )
 
 

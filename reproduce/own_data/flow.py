@@ -13,8 +13,10 @@ from rich.progress import Progress
 
 from kkl.errors import InputError, require_count
 from kkl.flows.annealing import Annealed
+from kkl.flows.drawing import draw_flow
 from kkl.flows.method import Method
-from kkl.flows.one_call import MAX_STEPS, Flow, flow
+from kkl.flows.one_call import MAX_STEPS, flow
+from kkl.flows.outcome import Flow
 from kkl.laws import Array
 from kkl.reproduce.cells import Spec
 from kkl.reproduce.config import composition
@@ -106,10 +108,9 @@ def main(source: Path, target: Path, command: Command) -> None:
     page = Page(folder.path)
     with style.house_style():
         _draw_curve(page, result, curve, look)
-        if x.points.shape[1] == 2:
-            unit = " (standardised)" if settings.standardise else ""
-            names = [name + unit for name in x.names or y.names or ("x₁", "x₂")]
-            _draw_particles(page, result, scaled[1].points, names, look)
+        unit = " (standardised)" if settings.standardise else ""
+        names = [name + unit for name in x.names or y.names or ("x₁", "x₂")[: x.points.shape[1]]]
+        _draw_particles(page, result, scaled[1].points, names, look)
 
     scores = curve.iloc[:, 2:].dropna().map(format_number).to_numpy()
     first, last = (" to ".join(dict.fromkeys(reversed(row))) for row in (scores[0], scores[-1]))
@@ -153,7 +154,7 @@ def _curve(result: Flow, x: PointFile, y: PointFile, most: int | None) -> pd.Dat
     frames = np.unique(np.linspace(0, len(result.path) - 1, _SCORED_FRAMES).round().astype(int))
     pools = (Pool.of(replace(x, points=result.path[frame]), y) for frame in frames)
     bounds = pd.DataFrame([pool.wasserstein(2, most) for pool in pools], result.path_steps[frames])
-    curve = pd.DataFrame({"step": range(len(result.objective)), "objective": result.objective})
+    curve = result.to_frame()
     if bounds["lower"].equals(bounds["upper"]):
         return curve.assign(w2_fitted=bounds["upper"])
     return curve.assign(w2_fitted_upper=bounds["upper"], w2_fitted_lower=bounds["lower"])
@@ -181,6 +182,11 @@ def _draw_curve(page: Page, result: Flow, curve: pd.DataFrame, look: style.Metho
 def _draw_particles(
     page: Page, result: Flow, target: Array, names: Sequence[str], look: style.MethodStyle
 ) -> None:
+    if target.shape[1] != 2:
+        figure, panels = style.subplots(width=0.7 * style.PAGE)
+        draw_flow(panels[0, 0], result, names)
+        page.figure("snapshots", figure, "")
+        return
     scene = Scene(
         target, [Trajectory(look.label, look.colour, result.path_steps, result.path)], names
     )

@@ -73,7 +73,7 @@ def test_our_own_code_counts_whole_but_for_the_drawing_which_no_cell_imports():
         ROOT / "reproduce/store.py",
     } <= files
     assert ROOT / "reproduce/drawing/style.py" not in files
-    commands = {"cli.py", "execute.py", "plan.py", "compare.py", "flow.py"}
+    commands = {"cli.py", "execute.py", "plan.py", "outcome.py"}
     for file in files:
         drawing = [name for name in imports(file) if fingerprints.DRAWING & {*name.split(".")}]
         assert file.name in commands or "own_data" in file.parts or not drawing, file

@@ -123,7 +123,8 @@ def test_nothing_of_an_earlier_result_stays_beside_a_new_one():
     np.save("y.npy", np.random.default_rng(0).normal(size=(10, 3)))
     assert main(["flow", "x.npy", "y.npy", *QUICK, "out=o", "max_points=4"]) == 0
     names = {path.name for path in Path("o").glob("[!.]*")}
-    assert names == {"inputs.json", "moved.npy", "curve.csv", "curve.png", "curve.pdf"}
+    figures = {f"{name}.{kind}" for name in ("curve", "snapshots") for kind in ("png", "pdf")}
+    assert names == {"inputs.json", "moved.npy", "curve.csv", *figures}
     end = pd.read_csv("o/curve.csv").iloc[-1]
     exact = wasserstein(np.load("o/moved.npy"), np.load("y.npy"))
     assert 0 < end["w2_fitted_lower"] <= exact <= end["w2_fitted_upper"] * (1 + 1e-12)
