@@ -36,6 +36,8 @@ MAX_RANK = 2048
 MOST_BATCHED_POINTS = 160
 # Of the derivatives by transforms, relative to the witness. Its sum cancels nothing.
 WITNESS_ACCURACY = 1e-12
+# The absolute error of a mean of kernel values.
+SUM_ROUNDING = 1e-15
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class MMD(TargetFirst, KernelDivergence):
 
     def under_splits(self, splits: Splits) -> SplitValues:
         """The values that a permutation test needs, all at once."""
-        return mean_embedding_values(splits, self.kernel.gram)
+        return mean_embedding_values(splits, self.kernel.gram)._replace(rounding=SUM_ROUNDING)
 
 
 def _of_grams(pairs: GramBatch, a: Tensor, b: Tensor, wanted: Wanted) -> Evaluation:

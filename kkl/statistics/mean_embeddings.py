@@ -11,10 +11,9 @@ from kkl.statistics.splits import Splits, SplitValues
 
 #: Up to this many distinct points, all their pairs are summed.
 ALL_PAIRS_POINTS = 10_000
-LANDMARKS = 512
 # Directions below this share of the largest are rounding noise.
 _NOISE = 1e-13
-_PART = 1024
+_PART = 512
 
 
 def mean_embedding_values(splits: Splits, gram: Callable[[Tensor, Tensor], Tensor]) -> SplitValues:
@@ -31,15 +30,16 @@ def mean_embedding_values(splits: Splits, gram: Callable[[Tensor, Tensor], Tenso
 def _of_all_pairs(splits: Splits, gram: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
     points, charges = splits.points, splits.charges(slice(None))
     values = points.new_zeros(len(splits))
-    for rows, columns in combinations_with_replacement(splits.parts(_PART // 2), 2):
+    for rows, columns in combinations_with_replacement(splits.parts(_PART), 2):
         fields = charges[:, rows] @ gram(points[rows], points[columns])
         values.add_(fields.mul_(charges[:, columns]).sum(1), alpha=1 if rows == columns else 2)
     return values
 
 
 def _of_landmarks(splits: Splits, gram: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-    landmarks = splits.points[:LANDMARKS]
-    fields = landmarks.new_zeros(len(splits), LANDMARKS)
+    # One pass over the points, where covariances take two, pays for twice the landmarks.
+    landmarks = splits.points[: 2 * splits.landmark_count]
+    fields = landmarks.new_zeros(len(splits), len(landmarks))
     for part in splits.parts(_PART):
         fields.addmm_(splits.charges(part), gram(landmarks, splits.points[part]).T)
     values, vectors = spectrum(_centred(_centred(gram(landmarks, landmarks)).T))

@@ -21,18 +21,18 @@ class Standardised(NamedTuple):
     null_sd: float
 
 
-def is_same(first: Floats, second: Floats) -> bool:
+def is_same(first: Floats, second: Floats, rounding: float) -> bool:
     """Whether two rows of values are equal but for rounding."""
-    return bool(np.abs(first - second).max() <= _ROUNDING * np.abs(first).max())
+    return bool(np.abs(first - second).max() <= _ROUNDING * _scale(first, rounding))
 
 
-def standardised(values: Floats) -> Standardised:
+def standardised(values: Floats, rounding: float) -> Standardised:
     """Rows of values that have one law under permutations, in that law's standard deviations.
 
     Every split is treated as the observed one is, which keeps the level exact. Leaving each out
     of its own moments keeps a large value from inflating the reference that it is shown beside.
     """
-    scale = float(np.abs(values).max()) or 1.0
+    scale = _scale(values, rounding)
     tied = _tied(values / scale)
     centre = np.median(tied)
     centred, others = tied - centre, tied.size - len(tied)
@@ -48,6 +48,11 @@ def adjusted_pvalues(scores: Floats) -> Floats:
     reached = scores.max(0) >= observed - _SCORE_ROUNDING * np.maximum(np.abs(observed), 1)
     pvalues: Floats = reached.mean(1)
     return pvalues
+
+
+def _scale(values: Floats, rounding: float) -> float:
+    """The size of the values, or that of their terms if those leave an error of `rounding`."""
+    return max(float(np.abs(values).max()), rounding / _ROUNDING) or 1.0
 
 
 def _tied(values: Floats) -> Floats:

@@ -28,15 +28,14 @@ _COPIED_ENTRIES = 2**20
 
 def split_values(divergence: Divergence, splits: Splits) -> SplitValues:
     """The values of a resolved divergence, which must all be finite."""
-    parts = []
-    for batch in splits.batches():
-        with torch.no_grad():
-            parts.append(_of_batch(divergence, batch))
+    with torch.no_grad():
+        parts = [_of_batch(divergence, batch) for batch in splits.batches()]
     backward = [part.backward for part in parts if part.backward is not None]
     return SplitValues(
         _finite(torch.cat([part.forward for part in parts]), divergence),
         _finite(torch.cat(backward), divergence) if backward else None,
         all(part.exact for part in parts),
+        parts[0].rounding,
     )
 
 
@@ -45,7 +44,7 @@ def _of_batch(divergence: Divergence, splits: Splits) -> SplitValues:
     if "under_splits" in offers:
         values: SplitValues = offers["under_splits"](divergence, splits)
         return values
-    if type(divergence) is KKL and divergence.alpha > 0:
+    if type(divergence) is KKL and 0 < divergence.alpha < 1:
         of_pairs = partial(kkl_of_covariances, alpha=float(divergence.alpha))
         return covariance_values(splits, divergence.kernel, of_pairs, symmetric)
     if "of_covariances" in offers and isinstance(divergence, KernelDivergence):

@@ -16,6 +16,7 @@ from kkl.numerics.memory import require_memory
 
 # The fast paths hold a few small matrices for each split of a batch.
 _BATCH = 1000
+_LEAST_LANDMARKS, _MOST_LANDMARKS = 256, 1024
 
 
 class SplitValues(NamedTuple):
@@ -25,11 +26,13 @@ class SplitValues(NamedTuple):
         forward: D(first‖second), of shape (B,).
         backward: D(second‖first), or None if the divergence is symmetric.
         exact: False if these are the values of a truncation.
+        rounding: The absolute error of the values, if it does not shrink with them.
     """
 
     forward: Tensor
     backward: Tensor | None
     exact: bool
+    rounding: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ class Splits:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    @property
+    def landmark_count(self) -> int:
+        """How many landmarks stand for a large pool: enough to span its linear functions."""
+        return min(max(_LEAST_LANDMARKS, 2 * self.points.shape[1]), _MOST_LANDMARKS)
 
     def first(self, part: slice) -> Tensor:
         """The counts of some of the points, as float64."""

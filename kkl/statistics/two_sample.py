@@ -21,9 +21,7 @@ Direction: TypeAlias = Literal["x", "y", "both"]
 Tested: TypeAlias = Divergence | Callable[..., Tensor]
 
 #: The multiples of the pooled median distance at which a "median" bandwidth is tried.
-LADDER = (0.125, 0.25, 0.5, 1.0, 2.0)
-#: What `two_sample_test` uses if it is given no divergence.
-DEFAULT_DIVERGENCE = KKL(alpha=0.5)
+LADDER = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1.0, 2.0)
 
 
 @dataclass(frozen=True)
@@ -105,7 +103,7 @@ def two_sample_test(
         x: Points of shape (n, d).
         y: Points of shape (m, d).
         divergence: A divergence, a function of two tensors, or a list of those. The default is
-            `KKL(alpha=0.5)`. A bandwidth of "median" is tried at ⅛, ¼, ½, 1 and 2 times the
+            `KKL()`. A bandwidth of "median" is tried at 1/16, 1/8, 1/4, 1/2, 1 and 2 times the
             median distance, and any other as it is.
         permutations: The number of random splits. No p-value is below 1/(permutations + 1).
         seed: Chooses the splits. The order of the rows and of the two samples does not.
@@ -138,7 +136,7 @@ def two_sample_test(
 
 def _checked(given: Tested | Sequence[Tested] | None) -> list[Divergence]:
     if given is None:
-        return [DEFAULT_DIVERGENCE]
+        return [KKL()]
     listed = given if isinstance(given, list | tuple) else [given]
     if not listed:
         raise InputError(f"a list of divergences must hold at least one, got {given!r}")
@@ -169,10 +167,10 @@ def _views(
     divergence: Divergence, splits: Splits, draws: NDArray[np.intp], x_first: bool
 ) -> Iterator[tuple[View, Floats]]:
     """Each direction's view, as yet without its p-value, and its score under each draw."""
-    forward, backward, exact = split_values(divergence, splits)
+    forward, backward, exact, rounding = split_values(divergence, splits)
     rows = [row.numpy(force=True)[draws] for row in (forward, backward) if row is not None]
     groups: list[dict[Direction, Floats]]
-    if len(rows) == 1 or is_same(*rows):
+    if len(rows) == 1 or is_same(rows[0], rows[1], rounding):
         groups = [{"both": rows[0]}]
     else:
         of_x, of_y = rows if x_first else rows[::-1]
@@ -181,7 +179,7 @@ def _views(
         groups = [{"x": of_x, "y": of_y}] if alike else [{"x": of_x}, {"y": of_y}]
     bandwidth = _bandwidth(divergence)
     for group in groups:
-        scores, mean, sd = standardised(np.stack(list(group.values())))
+        scores, mean, sd = standardised(np.stack(list(group.values())), rounding)
         for (direction, values), own in zip(group.items(), scores, strict=True):
             value, score = float(values[0]), float(own[0])
             yield View(divergence, bandwidth, direction, value, mean, sd, score, 1.0, exact), own
