@@ -5,6 +5,7 @@ from .drawing.page import Page as Page
 from .drawing.panels import panels as panels
 from .experiments.density.experiment import DensityExperiment as DensityExperiment
 from .experiments.density.experiment import DensityProblem as DensityProblem
+from .experiments.density.experiment import DensityTuning as DensityTuning
 from .experiments.flows.experiment import FlowExperiment as FlowExperiment
 from .experiments.leaderboard.experiment import Leaderboard as Leaderboard
 from .experiments.leaderboard.separation import Separation as Separation

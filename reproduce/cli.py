@@ -12,7 +12,7 @@ from kkl.reproduce.terminal import any_encoding, say
 
 BAD_INPUT, INTERRUPTED = 2, 130
 COMMANDS = ("reproduce", "run", "report", "compare", "flow", "list")
-FLAGS = ("--config-dir", "--dry-run", "--help", "--multirun", "--report")
+FLAGS = ("--all", "--config-dir", "--dry-run", "--help", "--multirun", "--report")
 
 SETTINGS = """\
 overrides, as key=value:
@@ -24,6 +24,10 @@ overrides, as key=value:
   replace=true          replace results that are larger, or at the paper's scale
   cache=DIR             finished cells; default: .kkl-cache
   hydra/launcher=submitit_slurm   run on a cluster
+"""
+REPRODUCTION_KEYS = """\
+  experiments=[a,b]     only these
+  skip=[a,b]            with --all: not these
 """
 EXPERIMENT_KEYS = """\
   experiment=NAME       required; see `kkl list`
@@ -97,6 +101,10 @@ def _dispatch(arguments: argparse.Namespace, overrides: list[str]) -> int:
                 from kkl.reproduce.engine.execute import run
 
                 return run(command, arguments.multirun).exit_code
+            case "reproduce" if arguments.all:
+                from kkl.reproduce.engine.regenerate import regenerate
+
+                return regenerate(command)
             case "reproduce":
                 from kkl.reproduce.engine.execute import reproduce
 
@@ -156,8 +164,9 @@ def _parser() -> argparse.ArgumentParser:
     reproduce = command(
         "reproduce",
         "run the paper's experiments and the bound checks, then the report",
-        epilog=SETTINGS + "  experiments=[a,b]     only these",
+        epilog=SETTINGS + REPRODUCTION_KEYS,
     )
+    reproduce.add_argument("--all", action="store_true", help="every experiment in results/")
     run = command("run", "run one experiment, or a sweep", epilog=SETTINGS + EXPERIMENT_KEYS)
     run.add_argument("-m", "--multirun", action="store_true", help="sweep over values: n=60,120")
     for computing in (reproduce, run):

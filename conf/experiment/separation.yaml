@@ -14,5 +14,5 @@ problems:
 separation: ${scaled:[7,60],[8,40,200]}
 dimension: ${scaled:[2,3],[2,5,10]}
 seeds: ${scaled:[1000],[1000,1001]}
-reported_seeds: ${scaled:2,5}
+reported_seeds: ${scaled:2,12}
 budget: {steps: null, evaluations: '${scaled:40,250}'}

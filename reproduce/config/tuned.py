@@ -1,4 +1,4 @@
-"""The table of the settings that tuning chose, which is the one place that holds them."""
+"""The tables of the settings that tuning chose, which are the one place that holds them."""
 
 import csv
 import json
@@ -10,6 +10,8 @@ from kkl.errors import InputError
 from kkl.reproduce.config.catalogue import BUILT_IN
 
 TUNED = BUILT_IN / "leaderboard" / "tuned.csv"
+#: By the experiment that writes it.
+TABLES = {"tuning": TUNED, "density_tuning": BUILT_IN / "density" / "tuned.csv"}
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,12 @@ def read_tuned(path: Path) -> dict[tuple[str, str, str], Tuned]:
 
 
 def tuned_value(problem: str, method: str, parameter: str) -> Any:
-    """One value of the built-in table."""
-    for key, tuned in read_tuned(TUNED).items():
-        if key[:2] == (problem, method) and parameter in tuned.setting:
-            return tuned.setting[parameter]
+    """One value of the built-in tables."""
+    for table in TABLES.values():
+        for key, tuned in read_tuned(table).items():
+            if key[:2] == (problem, method) and parameter in tuned.setting:
+                return tuned.setting[parameter]
     raise InputError(
-        f"a tuned value must be in {TUNED}, got {parameter} of {method} on {problem}. "
-        "`kkl run experiment=tuning scale=paper` writes that table"
+        f"a tuned value must be in a built-in table, got {parameter} of {method} on {problem}. "
+        f"The experiments {' and '.join(TABLES)} write those, at scale=paper"
     )

@@ -66,6 +66,10 @@ class Cache:
 
     root: Path
 
+    @property
+    def progress_log(self) -> Path:
+        return self.root / "progress.log"
+
     def folder(self, key: str) -> Path:
         return self.root / "cells" / key[:2] / key[2:32]
 

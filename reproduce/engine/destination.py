@@ -9,7 +9,11 @@ from typing import Any
 
 from kkl.errors import InputError
 from kkl.reproduce import store
+from kkl.reproduce.config.catalogue import BUILT_IN
+from kkl.reproduce.config.tuned import TABLES
 from kkl.reproduce.engine.plan import RUN_OPTIONS, Point
+from kkl.reproduce.experiments.leaderboard.chosen import chosen_settings
+from kkl.reproduce.files import write_atomically
 from kkl.reproduce.terminal import say
 
 COMMITTED, SCRATCH = Path("results"), Path("outputs")
@@ -61,6 +65,10 @@ class Destination:
             shutil.copytree(folder, aside)
             say(f"{folder} held {loss}. They are now in {aside}.", error=True)
         store.save(results, self.out)
+        if results.name in TABLES and self.out.resolve() == BUILT_IN.resolve().parent / COMMITTED:
+            # The package ships them, and other experiments read them from there.
+            table = chosen_settings(results.rows).to_csv(index=False, lineterminator="\n")
+            write_atomically(TABLES[results.name], table.encode())
         return True
 
     @property

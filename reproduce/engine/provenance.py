@@ -51,7 +51,9 @@ def _commit() -> str | None:
     try:
         # An installed copy may lie inside the user's repository, whose commit is not ours.
         git("ls-files", "--error-unmatch", str(here))
-        edited = git("status", "--porcelain", "--", "kkl", "baselines", "reproduce", "conf")
+        # The tables of tuned settings are results, which a run writes on its way.
+        source = ("kkl", "baselines", "reproduce", "conf", ":!conf/*/tuned.csv")
+        edited = git("status", "--porcelain", "--", *source)
         return git("rev-parse", "HEAD") + ("-edited" if edited else "")
     except (OSError, subprocess.CalledProcessError):
         return None

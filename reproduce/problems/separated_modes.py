@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kkl.errors import require_between, require_count, require_positive
+from kkl.errors import require_count, require_positive
 from kkl.laws import GaussianMixture, Normal
 from kkl.reproduce.problems.instances import MOST_DIMENSIONS, Instance, Transport, require_sizes
 
@@ -30,8 +30,7 @@ class SeparatedModes:
 
     def __post_init__(self) -> None:
         require_positive("separation", self.separation)
-        require_count("dimension", self.dimension, least=2)
-        require_between("dimension", self.dimension, 2, MOST_DIMENSIONS)
+        require_count("dimension", self.dimension, least=2, most=MOST_DIMENSIONS)
         require_sizes(self.n, self.m)
 
     def draw(self, seed: int) -> Instance:

@@ -10,6 +10,8 @@ from kkl.laws import Array, Law
 from kkl.reproduce.cells import Output, Spec
 from kkl.reproduce.config.parameters import Setting
 from kkl.reproduce.experiments.flows.experiment import FlowExperiment
+from kkl.reproduce.experiments.flows.runner import Budget
+from kkl.reproduce.experiments.leaderboard.tuning import Tuning
 from kkl.reproduce.problems.instances import Instance, Transport
 from kkl.reproduce.seeds import generator
 
@@ -68,6 +70,20 @@ class DensityExperiment(FlowExperiment):
 
     def addition(self) -> Spec:
         return {"_target_": f"{__name__}.with_effective_size", "_partial_": True}
+
+
+@dataclass(frozen=True)
+class DensityTuning(Tuning):
+    """The leaderboard's search, where a method may have its own entry in `budgets`."""
+
+    budgets: dict[str, Budget] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.origin.require_names("budgets", self.budgets, self.methods, "method")
+
+    def budget_of(self, method: str) -> Budget:
+        return self.budgets.get(method, self.budget)
 
 
 def with_effective_size(output: Output, instance: Instance, particles: Array | None) -> Output:

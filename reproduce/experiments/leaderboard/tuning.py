@@ -75,16 +75,19 @@ class Tuning:
             "problem": problem,
             "most": self.settings,
             "seeds": list(dict.fromkeys(self.seeds)),
-            "budget": asdict(replace(self.budget, checkpoints=0)),
             "metric": ranking_metric(instance),
             "device": self.device,
         }
         for name, spec in self.methods.items():
             search = self.search.get(name) or self.search["default"]
             starts = self._starts(name, search, length)
-            first = fit_schedules(configure(spec, starts[0][0], name), self.budget.length)
+            budget = replace(self.budget_of(name), checkpoints=0)
+            first = fit_schedules(configure(spec, starts[0][0], name), budget.length)
             own = {"method": first, "config": json.dumps(spec), "search": asdict(search)}
-            yield name, shared | own | {"starts": starts}
+            yield name, shared | own | {"starts": starts, "budget": asdict(budget)}
+
+    def budget_of(self, method: str) -> Budget:
+        return self.budget
 
     def _starts(self, name: str, search: Search, length: float) -> list[list[Setting]]:
         valid, is_own = settable(self.methods[name]), name in self.search

@@ -8,23 +8,22 @@ from kkl.reproduce.drawing.method_axes import method_panels
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.style import INK, legend_below, method_order, method_style
 from kkl.reproduce.experiments.flows.report.caveats import display_names, notes_sentence
-from kkl.reproduce.scoring.columns import column_label, final_score, with_all_columns
+from kkl.reproduce.experiments.leaderboard.chosen import chosen_settings, tried_settings
+from kkl.reproduce.scoring.columns import column_label
 from kkl.reproduce.store import Results
 
 
 def draw(results: Results, page: Page) -> None:
-    rows = with_all_columns(results.rows).query("status != 'skipped'")
-    rows = rows.assign(mean_w2=final_score(rows["mean_w2"], rows["status"]))
-    trials = rows.drop_duplicates(["problem", "method", "setting"])
+    trials = tried_settings(results.rows)
     page.table(
         "tuned",
-        _chosen(trials),
+        chosen_settings(results.rows),
         "The best setting, and its mean W₂ over the tuning seeds; on a mixture above three "
         "dimensions that is the mixture W₂. A setting is unusable if it diverged or failed on a "
         "seed. An edge is a parameter in which the setting lacks a tried neighbour on one side. "
         "Lengths are in the data's units, and in each stage's for an annealed method. A step size "
         "means a fixed step in place of L-BFGS. The version is a hash of the method's config. "
-        "Give this table's CSV to the leaderboard as tuned=PATH." + notes_sentence(rows),
+        "Give this table's CSV to the leaderboard as tuned=PATH." + notes_sentence(trials),
         main=True,
     )
     if np.isfinite(trials["mean_w2"]).any():
@@ -32,20 +31,8 @@ def draw(results: Results, page: Page) -> None:
             "candidates",
             _candidates(trials),
             "The mean score of every usable setting, on the seeds that it was tried on. A "
-            "method whose row is tight needs no tuning." + notes_sentence(rows),
+            "method whose row is tight needs no tuning." + notes_sentence(trials),
         )
-
-
-def _chosen(trials: pd.DataFrame) -> pd.DataFrame:
-    unusable = np.isinf(trials["mean_w2"]).groupby([trials["problem"], trials["method"]])
-    counted = trials.assign(tried=unusable.transform("size"), unusable=unusable.transform("sum"))
-    columns = ["problem", "method", "setting", "mean_w2", "tried", "unusable", "version"]
-    if trials["problem_version"].notna().any():
-        columns.append("problem_version")
-    if trials["ranked_by"].notna().any():  # Older rows do not say where their search ended.
-        counted["edge"] = counted["edge"].astype(object).fillna("").replace("", "none")
-        columns.insert(columns.index("version"), "edge")
-    return counted.loc[counted["chosen"].eq(True), columns].rename(columns={"mean_w2": "W₂"})
 
 
 def _candidates(trials: pd.DataFrame) -> Figure:

@@ -152,7 +152,7 @@ def test_rows_name_the_values_that_an_override_replaced():
     own = tuned_value("three_rings", "mmd", "bandwidth")
     assert labels_of("mmd", "bandwidth=9")[0]["replaced"] == f"bandwidth={own}"
     assert labels_of("mmd", "kernel=laplace")[0]["replaced"] == "kernel=Gaussian"
-    assert labels_of("mmd", "bandwidth=1", name="flow_scaling")[0]["replaced"] == "bandwidth=0.2"
+    assert labels_of("mmd", "bandwidth=1", name="flow_scaling")[0]["replaced"] == f"bandwidth={own}"
     assert "replaced" not in labels_of("mmd", f"bandwidth={own}")[0]
     assert "replaced" not in labels_of("svgd", "n=30", "budget.evaluations=9")[0]
 
