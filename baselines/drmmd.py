@@ -37,6 +37,11 @@ class DrMMD(TargetFirst, KernelDivergence):
     def towards(self, y: Cloud) -> Evaluator:
         return _DrMMDTowards(self.kernel, self.regularisation, y)
 
+    def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor:
+        with torch.no_grad():
+            towards = _DrMMDTowards(self.kernel, self.regularisation, y)
+        return (1 + self.regularisation) * towards.witness.kernel_term(x, towards.solve, live)
+
 
 class _DrMMDTowards:
     """With h = (Σ_q + λ)⁻¹ (μ_p − μ_q), the values g = h(y) and masses u = b (1 + g) minimise
@@ -58,7 +63,7 @@ class _DrMMDTowards:
         )
 
     def __call__(self, x: Cloud, wanted: Wanted) -> Evaluation:
-        fit, at_x, at_y = self.witness.fit(x, self._solve, wanted)
+        fit, at_x, at_y = self.witness.fit(x, self.solve, wanted)
         scale = 1 + self.regularisation
         # The first variations are 2h at x and −2h − h² at y.
         if at_x is not None:
@@ -68,7 +73,7 @@ class _DrMMDTowards:
             at_y = -scale * torch.cat([h * (2 + h), 2 * (1 + h) * at_y[1:]])
         return from_fields(x.points.new_tensor(scale * fit.value), at_x, at_y)
 
-    def _solve(self, embedding: Tensor, squared_norm: float) -> Fit:
+    def solve(self, embedding: Tensor, squared_norm: float) -> Fit:
         gram, weights = self.witness.gram, self.witness.weights
         excess, fitted = torch.zeros_like(weights), self.own_embedding
         for _ in range(FEATURE_SOLVES if gram.whole is None else 1):

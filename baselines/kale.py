@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from kkl.baselines.solvers.kale_solver import RatioSolver
 from kkl.baselines.solvers.mean_discrepancy import from_fields
@@ -40,6 +41,11 @@ class KALE(TargetFirst, KernelDivergence):
 
     def towards(self, y: Cloud) -> "KALETowards":
         return KALETowards(self, y)
+
+    def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor:
+        with torch.no_grad():
+            towards = self.towards(y)
+        return towards.scale / 2 * towards.witness.kernel_term(x, towards.solver, live)
 
     def value_and_gap(
         self,

@@ -9,7 +9,11 @@ from kkl.baselines.solvers.pair_sums import tiles
 from kkl.clouds import Cloud
 from kkl.divergence import Divergence, Evaluation, KernelDivergence, Wanted
 from kkl.errors import InputError
-from kkl.kernels import Gaussian, InverseMultiquadric, RadialKernel
+from kkl.kernel_terms import tile_sum
+from kkl.kernels import Gaussian, InverseMultiquadric, Kernel, RadialKernel
+from kkl.kernels.base import mean, members
+from kkl.kernels.resolved import unwrapped
+from kkl.kernels.watching import Float64
 from kkl.numerics.distances import squared_distances, weighted_differences
 from kkl.scores import Score, no_score, score_and_pull_back, score_at
 
@@ -30,10 +34,10 @@ class KSD(KernelDivergence):
     5.0
     """
 
-    kernel: RadialKernel = field(default_factory=InverseMultiquadric)
+    kernel: Kernel = field(default_factory=InverseMultiquadric)
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.kernel, RadialKernel) and self.kernel.smooth):
+        if not (isinstance(unwrapped(self.kernel), RadialKernel) and self.kernel.smooth):
             raise InputError(
                 "KSD needs a smooth radial kernel such as kkl.InverseMultiquadric(), "
                 f"got {self.kernel!r}"
@@ -43,6 +47,9 @@ class KSD(KernelDivergence):
         return _ScoredKSD(self.kernel, score=score)
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
+        raise no_score("KSD")
+
+    def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor:
         raise no_score("KSD")
 
 
@@ -55,7 +62,9 @@ class _ScoredKSD(KSD):
             scores, pull_back = score_and_pull_back(self.score, x.points)
         else:
             scores = score_at(self.score, x.points)
-        sums = _stein_sums(self.kernel, x, scores, wanted.x_gradient)
+        # u is linear in the kernel.
+        parts = members(unwrapped(self.kernel))
+        sums = mean(_stein_sums(member, x, scores, wanted.x_gradient) for member in parts)
         means, in_points, in_scores = sums.split([1, *[x.points.shape[1]] * 2], dim=1)
         return Evaluation(
             (x.weights @ means[:, 0]).clamp(min=0),
@@ -64,6 +73,30 @@ class _ScoredKSD(KSD):
             torch.zeros_like(y.points) if wanted.y_gradient else None,
             torch.zeros_like(y.weights) if wanted.y_variation else None,
         )
+
+    def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor:
+        points, scores = x.points - x.points[0], score_at(self.score, x.points).detach()
+        left, right = _drift_factors(points, scores)
+
+        def tile(i: slice, j: slice) -> Tensor:
+            squares = squared_distances(points[i], points[j])
+            products, drifts = scores[i] @ scores[j].T, left[i] @ right[j].T
+
+            def stein(kernel: RadialKernel) -> Tensor:
+                scale = kernel.sigma**-2
+                k0, k1, k2 = _tracked_profiles(kernel, squares * scale, 2)
+                return k0 * products + scale * k1 * drifts - scale**2 * k2 * squares
+
+            return x.weights[i] @ mean(map(stein, members(unwrapped(live)))) @ x.weights[j]
+
+        return tile_sum(tile, points, points)
+
+
+def _drift_factors(points: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Rows whose inner products are (s_i − s_j)·(x_i − x_j) + d."""
+    own = (scores * points).sum(dim=1, keepdim=True) + points.shape[1] / 2
+    ones = torch.ones_like(own)
+    return torch.cat([own, ones, -scores, -points], 1), torch.cat([ones, own, points, scores], 1)
 
 
 def _stein_sums(kernel: RadialKernel, x: Cloud, scores: Tensor, gradient: bool) -> Tensor:
@@ -75,10 +108,7 @@ def _stein_sums(kernel: RadialKernel, x: Cloud, scores: Tensor, gradient: bool) 
     """
     sigma, d = kernel.sigma, x.points.shape[1]
     points, scores = (x.points - x.points[0]) / sigma, scores * sigma
-    # (s_i − s_j)·r + d as one matrix product.
-    own = (scores * points).sum(dim=1, keepdim=True) + d / 2
-    left = torch.cat([own, torch.ones_like(own), -scores, -points], dim=1)
-    right = torch.cat([torch.ones_like(own), own, points, scores], dim=1)
+    left, right = _drift_factors(points, scores)
     sums = points.new_zeros(len(points), 1 + 2 * d)
     means, in_points, in_scores = sums[:, 0], sums[:, 1 : 1 + d], sums[:, 1 + d :]
     for i, j in tiles(points, points):
@@ -109,15 +139,22 @@ def _profiles(kernel: RadialKernel, squares: Tensor) -> list[Tensor]:
             profiles.append(torch.addcmul(factor.new_zeros(()), profiles[-1], factor, value=odd))
         return profiles
     with torch.inference_mode(False), torch.enable_grad():
-        s = squares.clone().requires_grad_()
-        profiles = [kernel.profile(s.clone())]
-        for _ in range(3):
-            # The 0 keeps a derivative that has become a constant in the graph.
-            total = (profiles[-1] + 0 * s).sum()
-            profiles.append(-2 * torch.autograd.grad(total, s, create_graph=True)[0])
+        profiles = _tracked_profiles(kernel, squares.clone(), 3)
     if not profiles[-1].isfinite().all():
         raise InputError(
             "KSD needs a profile with three finite derivatives, also at a distance of 0, "
             f"got {kernel!r}"
         )
     return [profile.detach() for profile in profiles]
+
+
+def _tracked_profiles(kernel: RadialKernel, s: Tensor, count: int) -> list[Tensor]:
+    """The profile and `count` applications of −2 d/ds, with their history."""
+    s.requires_grad_()
+    with Float64():
+        profiles = [kernel.profile(s.clone())]
+    for _ in range(count):
+        # The 0 keeps a derivative that has become a constant in the graph.
+        total = (profiles[-1] + 0 * s).sum()
+        profiles.append(-2 * torch.autograd.grad(total, s, create_graph=True)[0])
+    return profiles

@@ -17,9 +17,11 @@ from kkl.baselines.solvers.kernel_blocks import interaction_of
 from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy, from_fields
 from kkl.baselines.solvers.pair_sums import Charges, Pairs
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted
+from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted, averaged
 from kkl.gram_batch import GramBatch, evaluate_pairs, is_batched_kernel
+from kkl.kernel_terms import charge_term
 from kkl.kernels import Gaussian, Kernel
+from kkl.kernels.base import members
 from kkl.low_rank.embedding import embed
 from kkl.low_rank.features import EXACT_RESIDUAL, Basis
 from kkl.low_rank.fourier import KeptTransform
@@ -60,7 +62,12 @@ class MMD(TargetFirst, KernelDivergence):
         return super().evaluate_batch(x, y, wanted)
 
     def towards(self, y: Cloud) -> Evaluator:
-        return _MMDTowards(self.kernel, y)
+        # MMD is linear in the kernel, so each bandwidth of a list keeps its own shortcuts.
+        return averaged([_MMDTowards(member, y) for member in members(self.kernel)])
+
+    def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor:
+        charges = torch.cat([x.weights, -y.weights])
+        return charge_term(self.kernel, torch.cat([x.points, y.points]), charges, live)
 
     def under_splits(self, splits: Splits) -> SplitValues:
         """The values that a permutation test needs, all at once."""

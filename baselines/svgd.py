@@ -13,6 +13,7 @@ from kkl.baselines.solvers.pair_sums import Charges, tiles
 from kkl.errors import InputError, require_count, require_positive
 from kkl.flows.method import Schedule, State, Target, rms_norm
 from kkl.kernels import Kernel, Periodic, RadialKernel
+from kkl.kernels.resolved import unwrapped
 from kkl.numerics.median import median_distance
 from kkl.scores import no_score, score_at
 
@@ -46,7 +47,7 @@ class SVGD:
     tempering_steps: int = 0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.kernel, RadialKernel | Periodic):
+        if not isinstance(unwrapped(self.kernel), RadialKernel | Periodic):
             raise InputError(
                 "SVGD needs a kernel that is a function of x − y, such as kkl.Gaussian(), "
                 f"got {self.kernel!r}"
@@ -75,10 +76,10 @@ class SVGD:
             x = x.add(velocity, alpha=self.step_size)
 
     def _kernel_for(self, x: Tensor) -> Kernel:
-        if self.kernel.bandwidth != "median" or isinstance(self.kernel, Periodic):
+        if not isinstance(self.kernel.bandwidth, str) or isinstance(self.kernel, Periodic):
             return self.kernel.resolve(x, x)
         bandwidth = median_distance(x) / math.sqrt(2 * math.log(len(x) + 1))
-        return self.kernel.with_bandwidth(bandwidth)
+        return self.kernel.with_bandwidth(bandwidth).resolve(x, x)
 
 
 @torch.no_grad()  # A user's kernel may have parameters.

@@ -25,6 +25,7 @@ from .kernels import Gaussian as Gaussian
 from .kernels import InverseMultiquadric as InverseMultiquadric
 from .kernels import Kernel as Kernel
 from .kernels import Laplace as Laplace
+from .kernels import OnFeatures as OnFeatures
 from .kernels import Periodic as Periodic
 from .kernels import RadialKernel as RadialKernel
 from .kernels import median_distance as median_distance

@@ -24,24 +24,35 @@ Computation: TypeAlias = Callable[
     [Arguments, Sequence[bool]], tuple[Tensor, Sequence[Tensor | None]]
 ]
 Function = TypeVar("Function", bound=Callable[..., Any])
+NO_DERIVATIVE = (
+    "the divergence has no derivative here. KKL has one in the points or the kernel only for "
+    "alpha > 0"
+)
 
 
-def differentiable(compute: Computation, arguments: Arguments) -> Tensor:
-    """The value, with a first derivative in every mode and an error for a second one."""
+def differentiable(
+    compute: Computation, arguments: Arguments, kernel_term: Tensor | None = None
+) -> Tensor:
+    """The value, with a first derivative in every mode and an error for a second one.
+
+    Under ordinary autograd, the value also takes the first derivatives of `kernel_term`.
+    """
     value: Tensor
     compute = _uncompiled(compute)
     if is_transformed(*arguments):
         value = _DerivativesOnRequest.apply(compute, *arguments)
         return value
     wanted = [part is not None and part.requires_grad for part in arguments]
-    if not any(wanted):
+    if not any(wanted) and kernel_term is None:
         return compute(arguments, wanted)[0]
     if not torch.is_grad_enabled():
         return compute(arguments.detach(), [False] * len(wanted))[0]
     result, derivatives = compute(arguments.detach(), wanted)
-    value = _KnownDerivatives.apply(
-        (result, list(compress(derivatives, wanted))), *compress(arguments, wanted)
-    )
+    parts, known = list(compress(arguments, wanted)), list(compress(derivatives, wanted))
+    if kernel_term is not None:
+        parts.append(kernel_term)
+        known.append(torch.ones_like(kernel_term))
+    value = _KnownDerivatives.apply((result, known), *parts)
     if result.requires_grad:
         reason = "a divergence has no derivative in its own parameters. Detach them."
         return value + refusal(reason, result)
@@ -84,9 +95,7 @@ def constant(
 
 def existing(derivative: Tensor | None) -> Tensor:
     if derivative is None:
-        raise InputError(
-            "the divergence has no derivative here. KKL has one in the points only for alpha > 0"
-        )
+        raise InputError(NO_DERIVATIVE)
     return derivative
 
 

@@ -16,8 +16,10 @@ from kkl.arguments import Arguments, as_arguments, like
 from kkl.clouds import ArrayInput, Cloud, checked_pair
 from kkl.derivatives import Computation, constant, differentiable, existing, untracked
 from kkl.errors import InputError, NotApplicable
-from kkl.kernels import BUILT_IN, Kernel
-from kkl.refusals import SECOND_DERIVATIVE, parameter_refusal, refusal
+from kkl.kernels import Kernel
+from kkl.kernels.resolved import is_plain
+from kkl.kernels.watching import probed
+from kkl.refusals import SECOND_DERIVATIVE, refusal
 from kkl.scores import Score, require_score
 
 if TYPE_CHECKING:
@@ -92,6 +94,10 @@ class Divergence(ABC):
         """`resolve` on the points that have weight."""
         return self.resolve(x.support().points, y.support().points)
 
+    def for_clouds(self, x: Cloud, y: Cloud) -> Self:
+        """`resolve_for`, except that the kernel goes on following the tensors that it holds."""
+        return self.resolve_for(x, y)
+
     def with_score(self, score: Score) -> "Divergence":
         """This divergence for a target whose ∇ log q is known. Override it to keep the score."""
         return self
@@ -129,8 +135,9 @@ class Divergence(ABC):
         differentiated once in the points and the weights. Weights are normalised. With a leading
         axis of size B on any of the four, the result has shape (B,).
         """
-        value = self.tracked(self._compute, as_arguments(x, y, x_weights, y_weights))
-        return like(value, x, y, x_weights, y_weights)
+        given = x, y, x_weights, y_weights
+        with self.grad_mode_for(*given):
+            return like(self.tracked(self.compute, as_arguments(*given)), *given)
 
     def wasserstein_gradient(
         self,
@@ -147,7 +154,7 @@ class Divergence(ABC):
             return (existing(self._evaluate(source, target, Wanted(x_gradient=True)).x_gradient),)
 
         arguments = as_arguments(x, y, x_weights, y_weights)
-        zero = refusal(SECOND_DERIVATIVE, *arguments, self.parameter_probe(arguments.x))
+        zero = refusal(SECOND_DERIVATIVE, *arguments, self.parameter_probe(arguments))
         gradient = untracked(gradient_at, arguments)[0] + zero
         result: Tensor | NDArray[np.float64] = like(
             gradient.squeeze(-1) if np.ndim(x) == 1 else gradient, x
@@ -187,10 +194,13 @@ class Divergence(ABC):
                 raise InputError(f"a witness needs a finite divergence, got {self!r}, which is not")
             return variation - p.weights @ variation
 
+        def of_both(p: Cloud, q: Cloud) -> Tensor:
+            with self.grad_mode():
+                return torch.cat([scores(p, q), scores(q, p)])
+
         arguments = as_arguments(x, y, x_weights, y_weights)
         reason = "a witness has no derivatives"
-        with self.grad_mode():
-            both = constant(lambda p, q: torch.cat([scores(p, q), scores(q, p)]), arguments, reason)
+        both = constant(of_both, arguments, reason, self.parameter_probe(arguments))
         sizes = [arguments.x.shape[-2], arguments.y.shape[-2]]
         return Witness(*(like(part, x, y, x_weights, y_weights) for part in both.split(sizes, -1)))
 
@@ -208,18 +218,22 @@ class Divergence(ABC):
 
     def tracked(self, compute: Computation, arguments: Arguments) -> Tensor:
         """The value that `compute` gives, joined to autograd."""
-        probe = self.parameter_probe(arguments.x)
-        if probe is None:
-            return differentiable(compute, arguments)
-        return parameter_refusal(probe) + differentiable(compute, arguments)
+        return differentiable(compute, arguments)
 
-    def parameter_probe(self, x: Tensor) -> Tensor | None:
-        """A tensor that depends on whatever parameters of its own a user's kernel may have."""
+    def parameter_probe(self, arguments: Arguments) -> Tensor | None:
+        """A tensor that depends on whatever parameters a kernel may have."""
         return None
 
     def grad_mode(self) -> AbstractContextManager[object]:
         """The mode of autograd in which to evaluate."""
         return nullcontext()
+
+    def grad_mode_for(self, *given: ArrayInput | None) -> AbstractContextManager[object]:
+        """The mode for a call. Arrays give a float, so no derivative need be found."""
+        for each in given:
+            if isinstance(each, Tensor):
+                return nullcontext()
+        return self.grad_mode()
 
     def _evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         with self.grad_mode():
@@ -227,7 +241,7 @@ class Divergence(ABC):
                 return self.evaluate_batch(x, y, wanted)
             return self.resolve_for(x, y).evaluate(x, y, wanted)
 
-    def _compute(
+    def compute(
         self, arguments: Arguments, wanted: Sequence[bool]
     ) -> tuple[Tensor, list[Tensor | None]]:
         x, y = checked_pair(*arguments)
@@ -259,16 +273,40 @@ class KernelDivergence(Divergence):
         kernel = self.kernel.resolve(x, y)
         return self if kernel is self.kernel else replace(self, kernel=kernel)  # type: ignore[type-var]
 
-    def parameter_probe(self, x: Tensor) -> Tensor | None:
-        if type(self.kernel) in BUILT_IN:
-            return None
-        # Points without history, so that any history of the result is the kernel's own.
-        points = torch.arange(1, 1 + 2 * x.shape[-1], dtype=x.dtype, device=x.device).view(2, -1)
-        return self.kernel.resolve(points[:1], points[1:]).gram(points, points)
+    def for_clouds(self, x: Cloud, y: Cloud) -> Self:
+        if not isinstance(self.kernel.bandwidth, str):
+            return self
+        median = self.resolve_for(x, y).kernel.bandwidth
+        return replace(self, kernel=self.kernel.with_bandwidth(median))  # type: ignore[type-var]
+
+    def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor | None:
+        """A scalar with this divergence's first derivative in the kernel. Override it for speed.
+
+        Args:
+            x: The source, without points of weight 0.
+            y: The target, likewise.
+            live: The kernel from which this divergence's own was resolved.
+
+        Returns:
+            A tensor with a history in the parameters of `live`, or None if no derivative exists.
+        """
+        from kkl.kernel_terms import feature_term
+
+        return feature_term(self, x, y, live)
+
+    def tracked(self, compute: Computation, arguments: Arguments) -> Tensor:
+        if is_plain(self.kernel):
+            return differentiable(compute, arguments)
+        from kkl.learning import tracked_in_kernel
+
+        return tracked_in_kernel(self, compute, arguments)
+
+    def parameter_probe(self, arguments: Arguments) -> Tensor | None:
+        return None if is_plain(self.kernel) else probed(self.kernel, arguments).gram
 
     def grad_mode(self) -> AbstractContextManager[object]:
-        # The solvers work in place, which autograd refuses if a user's kernel has parameters.
-        return nullcontext() if type(self.kernel) in BUILT_IN else torch.no_grad()
+        # The solvers work in place, which autograd refuses if a kernel has parameters.
+        return nullcontext() if is_plain(self.kernel) else torch.no_grad()
 
 
 def stacked(evaluations: Iterable[Evaluation]) -> Evaluation:
@@ -277,6 +315,16 @@ def stacked(evaluations: Iterable[Evaluation]) -> Evaluation:
         None if any(part is None for part in parts) else torch.stack(parts)
         for parts in zip(*evaluations, strict=True)
     )
+
+
+def averaged(evaluators: Sequence[Evaluator]) -> Evaluator:
+    """The evaluator of the mean of some divergences."""
+
+    def evaluate(x: Cloud, wanted: Wanted) -> Evaluation:
+        parts = stacked(each(x, wanted) for each in evaluators)
+        return Evaluation._make(None if part is None else part.mean(0) for part in parts)
+
+    return evaluators[0] if len(evaluators) == 1 else evaluate
 
 
 def in_arguments(

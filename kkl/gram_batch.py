@@ -19,7 +19,8 @@ _HARMLESS_SPREAD = 1e3
 
 def is_batched_kernel(kernel: Kernel) -> TypeGuard[RadialKernel]:
     """Whether this kernel's slope is known to follow from its value alone."""
-    return type(kernel) in (Gaussian, InverseMultiquadric)
+    is_single = not isinstance(kernel.bandwidth, tuple | Tensor)
+    return type(kernel) in (Gaussian, InverseMultiquadric) and is_single
 
 
 class GramBatch:

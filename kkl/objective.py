@@ -1,9 +1,11 @@
 """A divergence bound to one target."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from kkl.arguments import Arguments, as_arguments, like
@@ -19,12 +21,17 @@ from kkl.divergence import (
     Divergence,
     Evaluation,
     Evaluator,
+    KernelDivergence,
     Wanted,
     in_arguments,
     require_mass,
     stacked,
 )
 from kkl.errors import InputError
+from kkl.kernels import Kernel, OnFeatures
+from kkl.kernels.bandwidths import has_tensor
+from kkl.kernels.resolved import is_plain
+from kkl.kernels.watching import probe, probed
 from kkl.refusals import is_transformed
 from kkl.tables import column_names, column_order
 
@@ -47,6 +54,7 @@ class Objective:
         self._follows_x = not isinstance(y, Tensor)
         self._is_resolved = False
         self._evaluator: Evaluator | None = None
+        self._held: list[Tensor] = []  # What the kernel held when the evaluator was made.
         self._members: list[Objective] = []
         points = shaped_points(y, "y", batch=True)
         arguments = as_arguments(points, points, None, y_weights)
@@ -57,7 +65,10 @@ class Objective:
     def __call__(self, x: ArrayInput, x_weights: ArrayInput | None = None) -> Any:
         """A float for an array, a differentiable scalar for a tensor, or (B,) for a batch."""
         arguments, _ = self._arguments(x, x_weights)
-        return like(self.divergence.tracked(self._compute, arguments), x, x_weights)
+        with self.divergence.grad_mode_for(x, x_weights):
+            if self._is_learning(arguments):
+                return like(self._unbound(arguments), x, x_weights)
+            return like(self.divergence.tracked(self._compute, arguments), x, x_weights)
 
     def value_and_gradient(
         self, x: ArrayInput, x_weights: ArrayInput | None = None
@@ -90,17 +101,55 @@ class Objective:
                 for index, cloud in enumerate(x.unbind())
             )
         with self.divergence.grad_mode():
-            if self._evaluator is None:
-                self.target = Cloud(*(part.to(x.points.device) for part in self.target))
-                if not self._is_resolved:
-                    require_scale(x.points, self.target.points)
-                    self.divergence = self.divergence.resolve_for(x, self.target)
-                    self._is_resolved = True
-                self._evaluator = self.divergence.towards(self.target)
+            if self._evaluator is None or (self._held and self._has_changed()):
+                self._settle(x)
+                self._evaluator = self.divergence.resolve_for(x, self.target).towards(self.target)
+                self._held = [tensor.detach().clone() for tensor in self._kernel_tensors()]
             return self._evaluator(x, wanted)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_evaluator": None}
+
+    def _settle(self, x: Cloud) -> None:
+        """Join x's device, and fix a median bandwidth if this is the first x."""
+        self.target = Cloud(*(part.to(x.points.device) for part in self.target))
+        if not self._is_resolved:
+            require_scale(x.points, self.target.points)
+            self.divergence = self.divergence.for_clouds(x, self.target)
+            self._is_resolved = True
+
+    def _kernel_tensors(self) -> list[Tensor]:
+        kernel, points = _kernel_with_tensors(self.divergence), self.target.points
+        return [] if kernel is None else probe(kernel, points, points).held
+
+    def _has_changed(self) -> bool:
+        # By value: a tensor's version counter misses updates through `.data`.
+        now = self._kernel_tensors()
+        return len(now) != len(self._held) or not all(map(torch.equal, now, self._held))
+
+    def _is_learning(self, arguments: Arguments) -> bool:
+        """Whether autograd must see the target too, so that nothing kept of it is of use."""
+        kernel = _kernel_with_tensors(self.divergence)
+        if kernel is None:
+            return False
+        if isinstance(kernel, OnFeatures) or has_tensor(kernel.bandwidth):
+            return True
+        gram = probed(kernel, arguments).gram
+        return gram.requires_grad or is_transformed(gram)
+
+    def _unbound(self, arguments: Arguments) -> Tensor:
+        if self._members:
+            pairs = (Arguments._make(p if p is None else p[i] for p in arguments) for i in count())
+            return torch.stack(list(map(Objective._unbound, self._members, pairs)))
+
+        def settle(plain: Arguments) -> tuple[()]:
+            first = checked_cloud(plain.x, plain.x_weights, "x")
+            self._settle(first.unbind()[0] if first.points.ndim == 3 else first)
+            return ()
+
+        if not self._is_resolved:
+            untracked(settle, arguments)
+        return self.divergence.tracked(self.divergence.compute, arguments)
 
     def _keep_target(self, arguments: Arguments) -> tuple[()]:
         self.target = checked_cloud(arguments.y.clone(), arguments.y_weights, "y")
@@ -126,3 +175,10 @@ class Objective:
     ) -> tuple[Tensor, list[Tensor | None]]:
         x = checked_cloud(arguments.x, arguments.x_weights, "x")
         return in_arguments(self.evaluate(x, Wanted(*wanted)), x, self.target, arguments, wanted)
+
+
+def _kernel_with_tensors(divergence: Divergence) -> Kernel | None:
+    """The divergence's kernel, unless it has none or that is known to hold no tensor."""
+    if isinstance(divergence, KernelDivergence) and not is_plain(divergence.kernel):
+        return divergence.kernel
+    return None

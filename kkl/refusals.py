@@ -16,8 +16,8 @@ SECOND_DERIVATIVE = (
     "no graph. For a second derivative, take finite differences of the gradient."
 )
 KERNEL_PARAMETERS = (
-    "a divergence cannot be differentiated in, or mapped over, its kernel's own parameters. Detach "
-    "them, or apply them to the points: a bandwidth w is divergence(x / w, y / w)."
+    "this kernel's own parameters cannot be mapped over, or differentiated through torch.func or "
+    "forward mode. Call backward() on divergence(x, y), which takes a batch without torch.vmap."
 )
 
 

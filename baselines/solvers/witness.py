@@ -18,6 +18,7 @@ from kkl.baselines.solvers.target_gram import TargetGram
 from kkl.clouds import Cloud
 from kkl.divergence import Wanted
 from kkl.errors import require_between
+from kkl.kernel_terms import charge_term
 from kkl.kernels import Kernel
 
 # Rounding and the factor's residual enter the value at about 1e-14/λ.
@@ -68,3 +69,9 @@ class WitnessFunction:
             pairs = Pairs(self.interaction, self.y.points, both)
             at_y = pairs.at_x(Charges(weights, wanted.y_gradient))
         return fit, at_x, at_y
+
+    def kernel_term(self, x: Cloud, solve: InnerSolver, live: Kernel) -> Tensor:
+        """The term of ‖μ_p − Σ u φ‖²/λ. The masses u are optimal, so their change costs nothing."""
+        points, masses = torch.cat([x.points, self.points]), self.fit(x, solve, Wanted())[0].masses
+        term = charge_term(self.gram.kernel, points, torch.cat([x.weights, -masses]), live)
+        return term / self.regularisation

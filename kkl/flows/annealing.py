@@ -19,7 +19,8 @@ from kkl.flows.method import (
     unreached_share,
 )
 from kkl.flows.spacing import Neighbourhoods
-from kkl.kernels import Gaussian, Periodic
+from kkl.kernels import Gaussian, Kernel, OnFeatures, Periodic
+from kkl.kernels.resolved import unwrapped
 from kkl.numerics.median import distinct
 
 # A kernel as narrow as the spacing has a Gram matrix of full rank, whose cost is cubic. So the
@@ -90,10 +91,15 @@ class Annealed:
         require_between("floor", self.floor, 0)
         require_method(self.method)
         kernel = getattr(getattr(self.method, "divergence", self.method), "kernel", None)
-        if isinstance(kernel, Periodic) or getattr(kernel, "bandwidth", None) == "median":
+        has_units = isinstance(kernel, Kernel) and (
+            isinstance(unwrapped(kernel), Periodic | OnFeatures)
+            or isinstance(kernel.bandwidth, str)
+        )
+        if has_units:
             raise InputError(
                 "annealing changes the unit of length, so it needs a kernel that is not periodic "
-                f"and has a numeric bandwidth, such as kkl.Gaussian(1.0), got {kernel!r}"
+                "or on features, and has a numeric bandwidth, such as kkl.Gaussian(1.0), got "
+                f"{kernel!r}"
             )
 
     @property

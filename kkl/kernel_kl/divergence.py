@@ -113,7 +113,7 @@ def alpha_path(
         lambda p, q: _path(shared.resolve_for(p, q), p, q, checked),
         arguments,
         "alpha_path has no derivatives. For those in the clouds, call KKL at each alpha.",
-        shared.parameter_probe(arguments.x),
+        shared.parameter_probe(arguments),
     )
     return like(values, x, y, x_weights, y_weights)
 

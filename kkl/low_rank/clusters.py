@@ -9,6 +9,8 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from kkl.kernels import Gaussian, Kernel, Laplace
+from kkl.kernels.base import members
+from kkl.kernels.resolved import Average
 from kkl.numerics.distances import squared_distances
 
 # Points are first gathered in cells, this many to the reach.
@@ -36,6 +38,8 @@ def _ends(points: Tensor) -> tuple[Tensor, Tensor]:
 
 def reach(kernel: Kernel, negligible: float) -> float:
     """The distance in bandwidths beyond which the kernel is known to stay below `negligible`."""
+    if isinstance(kernel, Average):
+        return max(reach(each, negligible) * each.sigma for each in members(kernel)) / kernel.sigma
     if type(kernel) is Gaussian:
         return math.sqrt(-2 * math.log(negligible))
     return -math.log(negligible) if type(kernel) is Laplace else math.inf

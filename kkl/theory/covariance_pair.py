@@ -65,7 +65,8 @@ class CovariancePair:
         # Weighting the factorisation spends its rank where either law has mass.
         self._weights = nodes.p + nodes.q
         roots = np.sqrt(self._weights)
-        gram = kernel.gram(points, points).numpy()
+        with torch.no_grad():
+            gram = kernel.resolve(points, points).gram(points, points).numpy()
         gram *= roots
         gram *= roots[:, None]
         order, factor = pivoted_cholesky(torch.from_numpy(gram), ROUNDING * self._weights.max())

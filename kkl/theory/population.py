@@ -12,6 +12,7 @@ import numpy as np
 
 from kkl.errors import InputError, require_between, require_positive
 from kkl.kernels import Gaussian, Kernel, RadialKernel
+from kkl.kernels.bandwidths import current_values, listed
 from kkl.laws import Law, Normal
 from kkl.theory.covariance_pair import ROUNDING, CovariancePair, Estimate, require_room
 from kkl.theory.quadrature import MOST_NODES, REFINEMENT, Domain, common_domain, finite_nodes, rules
@@ -165,12 +166,15 @@ def _change(coarse: Estimate, fine: Estimate) -> float:
 def _closed_cross_term(p: Law, q: Law, kernel: Kernel) -> Estimate | None:
     if not (isinstance(p, Normal) and isinstance(q, Normal) and type(kernel) is Gaussian):
         return None
+    if len(listed(kernel.bandwidth)) > 1:
+        return None
     value = gaussian_cross_term(p.centre, p.matrix, q.centre, q.matrix, numeric_bandwidth(kernel))
     # The value can go as the inverse of q's smallest variance, which has the fewest digits.
     return Estimate(value, ROUNDING * p.dimension * float(np.linalg.cond(q.matrix)) * abs(value))
 
 
 def numeric_bandwidth(kernel: Kernel) -> float:
+    """The bandwidth or, of several, the narrowest, which a quadrature rule must resolve."""
     if isinstance(kernel.bandwidth, str):
         raise InputError(f"population values need a numeric bandwidth, got {kernel.bandwidth!r}")
-    return kernel.bandwidth
+    return float(np.min(current_values(kernel.bandwidth)))

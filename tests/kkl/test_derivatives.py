@@ -143,12 +143,12 @@ class LearntModule(kkl.RadialKernel, torch.nn.Module):
 
 @pytest.mark.parametrize("index", range(4))
 @pytest.mark.parametrize("kernel", [Learnt(torch.nn.Parameter(torch.tensor(1.5))), LearntModule()])
-def test_a_kernels_parameters_are_refused_and_the_rest_is_right(kernel, index):
+def test_a_kernel_with_a_parameter_is_the_same_kernel_with_a_bandwidth(kernel, index):
     learnt, fixed = divergences(kernel)[index], divergences(kkl.Gaussian(1.5))[index]
     x, y = X[0].clone().requires_grad_(), Y[0]
-    for value in (learnt(x, y), learnt(X[0], y), learnt.bind(y)(x), learnt(X, Y).sum()):
-        with pytest.raises(kkl.InputError, match="kernel's own parameters"):
-            value.backward()
+    (in_width,) = by_backward(lambda w: fixed(1.5 * X[0] / w, 1.5 * y / w), 3 * HALF[0])
+    for value in (learnt(x, y), learnt(X[0], y), learnt.bind(y)(x)):
+        assert_close(torch.autograd.grad(value, kernel.width)[0], in_width.float())
     expected = torch.autograd.grad(fixed(x, y), x)[0]
     assert_close(torch.autograd.grad(learnt(x, y), x)[0], expected)
     assert_close(func.grad(learnt)(X[0], y), expected)
@@ -158,9 +158,16 @@ def test_a_kernels_parameters_are_refused_and_the_rest_is_right(kernel, index):
 
 
 @pytest.mark.parametrize("mode", FIRST)
-def test_no_mode_differentiates_a_kernels_parameter(mode):
-    with pytest.raises(kkl.InputError, match="kernel's own parameters"):
-        FIRST[mode](lambda width: kkl.KKL(0.1, Learnt(width))(X[0], Y[0]), HALF)
+def test_a_kernels_own_parameter_has_its_derivative_in_ordinary_autograd_alone(mode):
+    def derivative(kind):
+        return FIRST[mode](lambda width: kkl.KKL(0.1, kind(width))([0, 1], [2, 4], A[0, :2]), HALF)
+
+    if mode in ("double backward", "vectorised", "create_graph"):
+        assert_close(derivative(Learnt), derivative(kkl.Gaussian))
+    else:
+        assert derivative(kkl.Gaussian) < 0
+        with pytest.raises(kkl.InputError, match="kernel's own parameters"):
+            derivative(Learnt)
 
 
 def test_a_bandwidth_is_learnt_by_scaling_the_points():

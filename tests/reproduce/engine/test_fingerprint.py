@@ -68,7 +68,7 @@ def test_a_library_installed_into_any_folder_is_not_read_as_the_users_code(tmp_p
 def test_our_own_code_counts_whole_but_for_the_drawing_which_no_cell_imports():
     files = {file.resolve() for file in fingerprints.computing_files()}
     assert {
-        ROOT / "kkl/kernels.py",
+        ROOT / "kkl/kernels/built_in.py",
         ROOT / "baselines/mmd.py",
         ROOT / "reproduce/store.py",
     } <= files
