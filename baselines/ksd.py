@@ -1,6 +1,7 @@
 """The kernel Stein discrepancy, whose flow is KSD descent (Korba et al. 2021)."""
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -63,7 +64,7 @@ class _ScoredKSD(KSD):
         else:
             scores = score_at(self.score, x.points)
         # u is linear in the kernel.
-        parts = members(unwrapped(self.kernel))
+        parts = _radial_members(self.kernel)
         sums = mean(_stein_sums(member, x, scores, wanted.x_gradient) for member in parts)
         means, in_points, in_scores = sums.split([1, *[x.points.shape[1]] * 2], dim=1)
         return Evaluation(
@@ -87,9 +88,13 @@ class _ScoredKSD(KSD):
                 k0, k1, k2 = _tracked_profiles(kernel, squares * scale, 2)
                 return k0 * products + scale * k1 * drifts - scale**2 * k2 * squares
 
-            return x.weights[i] @ mean(map(stein, members(unwrapped(live)))) @ x.weights[j]
+            return x.weights[i] @ mean(map(stein, _radial_members(live))) @ x.weights[j]
 
         return tile_sum(tile, points, points)
+
+
+def _radial_members(kernel: Kernel) -> list[RadialKernel]:
+    return members(cast(RadialKernel, unwrapped(kernel)))
 
 
 def _drift_factors(points: Tensor, scores: Tensor) -> tuple[Tensor, Tensor]:

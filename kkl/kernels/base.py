@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -14,6 +14,8 @@ from torch import Tensor
 from kkl.errors import InputError
 from kkl.kernels.bandwidths import Bandwidth, checked_bandwidth, listed, median_bandwidth
 from kkl.numerics import distances
+
+AnyKernel = TypeVar("AnyKernel", bound="Kernel")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -189,7 +191,7 @@ class RadialKernel(Kernel):
         return self.profile(s.where(s > 0, 0) if s.requires_grad else s)
 
 
-def members(kernel: Any) -> list[Any]:
+def members(kernel: AnyKernel) -> list[AnyKernel]:
     """The kernels of one bandwidth each, whose average this kernel is."""
     if not isinstance(kernel.bandwidth, tuple | Tensor):
         return [kernel]

@@ -62,7 +62,7 @@ class _Watch(NoTraining):
     """Collects the tensors that some code uses, but was not given and did not make."""
 
     def __init__(self, *given: Tensor) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.held: dict[int, Tensor] = {}
         self.drops_history = False
         # Each tensor is kept alive, so that its id is not used again.
