@@ -1,8 +1,8 @@
 """A divergence of kernel covariances under many splits, in time linear in the points.
 
-The covariances are truncated to the leading kernel principal components of the pool, and to the
-direction beyond those in which the split's mean embeddings differ. The mass that is still missed
-makes one more diagonal entry. Such a truncation can only lower KKL or the trace distance.
+The covariances are truncated to the leading kernel principal components of the pool, and to two
+more directions that each split chooses. The mass that is still missed makes one more diagonal
+entry. Such a truncation can only lower KKL or the trace distance.
 """
 
 import math
@@ -21,13 +21,15 @@ from kkl.statistics.splits import Splits, SplitValues
 OfCovariances: TypeAlias = Callable[[Tensor, Tensor], Tensor]
 
 # Between these, √(n + m) components are kept. More add noise and time, but little power.
-LEAST_RANK, MOST_RANK = 16, 32
+_LEAST_RANK, _MOST_RANK = 14, 24
+#: Up to this many distinct points, nothing is truncated.
+UNTRUNCATED_POINTS = 32
 # The components may miss this much of a point, and still count as exact.
 _EXACT = 100 * EXACT_RESIDUAL
 # The absolute error that rounding leaves in a divergence of matrices of trace 1.
 _ROUNDING = 1e-13
-_PART = 512
-_TINY = 1e-100
+_PART = 256
+_TINY = 1e-300
 
 
 class _Components(NamedTuple):
@@ -50,13 +52,13 @@ def covariance_values(
 ) -> SplitValues:
     """The divergence of the truncated covariances under each split."""
     components = _components(splits, kernel)
-    rank = components.leading.shape[1]
-    pair = splits.points.new_zeros(2, len(splits), rank + 2, rank + 2)
-    pair[..., :rank, :rank], differences, missed = _leading_blocks(splits, components)
+    pair, means, missed = _leading_blocks(splits, components)
     if missed > _EXACT:
-        last = _last_rows(splits, components, differences)
-        pair[..., rank, :-1] = pair[..., :-1, rank] = last
-    pair[..., -1, -1] = (1 - pair.diagonal(0, -2, -1).sum(-1)).clamp_(min=0) * (missed > _EXACT)
+        rows = _rows_along(_own_directions(components, means), splits, components)
+        rank, size = pair.shape[-1], rows.shape[-1]
+        pair = torch.nn.functional.pad(pair, (0, size + 1 - rank) * 2)
+        pair[..., rank:size, :size], pair[..., :size, rank:size] = rows, rows.mT
+        pair[..., size, size] = (1 - pair.diagonal(0, -2, -1).sum(-1)).clamp_(min=0)
     p, q = pair
     backward = None if symmetric else of_covariances(q, p)
     return SplitValues(of_covariances(p, q), backward, missed <= _EXACT, _ROUNDING)
@@ -66,50 +68,64 @@ def _components(splits: Splits, kernel: Kernel) -> _Components:
     points = splits.points[: splits.landmark_count]
     basis, features = landmarks_of_gram(points, kernel, own_gram(points, kernel), EXACT_RESIDUAL)
     vectors = spectrum(row_products(features * splits.totals[: len(points)].sqrt())).vectors
-    rank = min(max(LEAST_RANK, math.isqrt(sum(splits.sizes))), MOST_RANK)
-    if len(splits.points) <= MOST_RANK:
-        rank = MOST_RANK
+    rank = min(max(_LEAST_RANK, math.isqrt(sum(splits.sizes))), _MOST_RANK)
+    if len(splits.points) <= UNTRUNCATED_POINTS:
+        rank = UNTRUNCATED_POINTS
     return _Components(basis, vectors[:, -rank:], vectors[:, :-rank])
 
 
 def _leading_blocks(splits: Splits, components: _Components) -> tuple[Tensor, Tensor, float]:
     """The samples' covariances in the leading components, of shape (2, B, r, r).
 
-    With them come the differences of the mean embeddings at the landmarks, and the largest part
-    of a point that those components miss.
+    With them come their mean embeddings at the S landmarks, of shape (2, B, S), and the largest
+    part of a point that those components miss.
     """
     (size, rank), like = components.leading.shape, splits.points
     rows, columns = torch.tril_indices(rank, rank, device=like.device)
-    first, pooled = like.new_zeros(len(splits), len(rows)), like.new_zeros(len(rows))
-    differences, missed = like.new_zeros(size, len(splits)), 0.0
+    first, pooled = like.new_zeros(len(splits), len(rows) + size), like.new_zeros(len(rows) + size)
+    work, missed = like.new_empty(len(pooled), _PART), 0.0
     for part, gram, features in components.along(splits):
-        products = features[rows].mul_(features[columns])
-        first.addmm_(splits.first(part), products.T)
-        pooled.addmv_(products, splits.totals[part])
-        differences.addmm_(gram, splits.charges(part).T)
+        terms = work[:, : gram.shape[1]]
+        *products, rest = terms.split([*range(1, rank + 1), size])
+        for index, row in enumerate(products):
+            torch.mul(features[: index + 1], features[index], out=row)
+        rest.copy_(gram)
+        first.addmm_(splits.first(part), terms.T)
+        pooled.addmv_(terms, splits.totals[part])
         missed = max(missed, float(residuals(features).max()))
+    both = torch.stack([first / splits.sizes[0], (pooled - first) / splits.sizes[1]])
+    entries, means = both.split([len(rows), size], dim=-1)
     blocks = like.new_empty(2, len(splits), rank, rank)
-    entries = torch.stack([first / splits.sizes[0], (pooled - first) / splits.sizes[1]])
     blocks[..., rows, columns] = blocks[..., columns, rows] = entries
-    return blocks, differences, missed
+    return blocks, means, missed
 
 
-def _last_rows(splits: Splits, components: _Components, differences: Tensor) -> Tensor:
-    """The covariances of each split's own direction with the components, and then with itself.
+def _own_directions(components: _Components, means: Tensor) -> Tensor:
+    """Up to two orthonormal directions beyond the components, as (B, 2, S) coefficients.
 
-    Without it, a difference that is finer than the leading components would never be seen.
+    The difference of the mean embeddings shows a wide, faint change, such as a shift in many
+    dimensions. The landmark at which they differ most shows a local one, such as a lost mode.
     """
-    basis, leading, others = components
-    rows = leading.new_zeros(2, len(splits), leading.shape[1] + 1)
-    beyond = others.T @ solve_lower(basis.factor, differences)
-    coefficients = basis.on_landmarks(others @ (beyond / beyond.norm(dim=0).clamp_(min=_TINY))).T
+    basis, _, others = components
+    roots = means.clamp(min=0).sqrt_()
+    peaks = (roots[0] - roots[1]).abs_().argmax(1)
+    difference = solve_lower(basis.factor, (means[0] - means[1]).T).T
+    beyond = torch.stack([difference, basis.factor[peaks]], dim=1) @ others
+    directions = torch.linalg.qr(beyond.mT).Q.mT @ others.T
+    return basis.on_landmarks(directions.flatten(0, 1).T).T.contiguous().view_as(directions)
+
+
+def _rows_along(directions: Tensor, splits: Splits, components: _Components) -> Tensor:
+    """The samples' covariances of each direction with the components, and then the directions."""
+    count, rank = directions.shape[1], components.leading.shape[1]
+    rows = directions.new_zeros(2, len(splits), count, rank + count)
     for part, gram, features in components.along(splits):
-        own, counts = coefficients @ gram, splits.first(part)
+        own, counts = directions @ gram, splits.first(part)
         for row, weights in zip(rows, (counts, splits.totals[part] - counts), strict=True):
-            weighted = weights.mul_(own)
-            row[:, :-1] += weighted @ features.T
-            row[:, -1] += weighted.mul_(own).sum(1)
-    return rows / rows.new_tensor(splits.sizes)[:, None, None]
+            weighted = own * weights[:, None]
+            row[..., :rank] += weighted @ features.T
+            row[..., rank:] += weighted @ own.mT
+    return rows / rows.new_tensor(splits.sizes).view(2, 1, 1, 1)
 
 
 def kkl_of_covariances(p: Tensor, q: Tensor, alpha: float) -> Tensor:

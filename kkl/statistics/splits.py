@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -16,6 +16,8 @@ from kkl.numerics.memory import require_memory
 
 # The fast paths hold a few small matrices for each split of a batch.
 _BATCH = 1000
+# Beside its counts, a draw has a value and a score in each view.
+_BYTES_PER_DRAW = 1000
 _LEAST_LANDMARKS, _MOST_LANDMARKS = 256, 1024
 
 
@@ -91,20 +93,29 @@ class Splits:
         return first, second
 
 
-def draw_splits(
-    first: Tensor, second: Tensor, permutations: int, seed: int
-) -> tuple[Splits, NDArray[np.intp]]:
-    """The distinct splits, and which of them each draw gave. Draw 0 is the observed one.
+class Draws(NamedTuple):
+    """The observed split and the random ones.
 
-    Where there are no more possible splits than draws, each is taken once.
+    Attributes:
+        splits: The distinct splits among them.
+        places: Which of those each draw gave. Draw 0 is the observed one.
+        x_first: Whether x is the first sample of the observed split.
     """
-    n, size = len(first), len(first) + len(second)
-    pooled = torch.cat([first, second]) + 0.0  # −0 becomes 0
+
+    splits: Splits
+    places: NDArray[np.intp]
+    x_first: bool
+
+
+def draw_splits(x: Tensor, y: Tensor, permutations: int, seed: int) -> Draws:
+    """Random splits of the pool, or each split once if there are no more of them than draws."""
+    n, size = min(len(x), len(y)), len(x) + len(y)
+    pooled = torch.cat([x, y]) + 0.0  # −0 becomes 0
     rows, owners = _distinct(pooled.numpy(force=True))
     totals = np.bincount(owners)
     dtype = np.min_scalar_type(totals.max())
     require_memory(
-        (permutations + 1) * (2 * len(totals) * dtype.itemsize + 1000),
+        (permutations + 1) * (2 * len(totals) * dtype.itemsize + _BYTES_PER_DRAW),
         torch.device("cpu"),
         f"a test of {size:,} points with {permutations:,} permutations",
         "Use fewer permutations.",
@@ -113,23 +124,35 @@ def draw_splits(
     def counted(chosen: NDArray[np.intp]) -> bytes:
         return np.bincount(chosen, minlength=len(totals)).astype(dtype).tobytes()
 
-    observed, in_order = counted(owners[:n]), np.sort(owners)
-    choices: Iterable[Any]
+    def split_of(chosen: NDArray[np.intp]) -> bytes:
+        """Of two samples of one size, the points decide which comes first."""
+        own = counted(chosen)
+        if 2 * n < size:
+            return own
+        return min(own, (totals - np.frombuffer(own, dtype)).astype(dtype).tobytes())
+
+    of_x, of_y, in_order = owners[: len(x)], owners[len(x) :], np.sort(owners)
+    observed = split_of(min(of_x, of_y, key=len))
+    # The first test spares a huge binomial coefficient, which is at least 2ⁿ.
     if n < 64 and math.comb(size, n) <= permutations + 1:
-        draws = [counted(in_order[list(chosen)]) for chosen in combinations(range(size), n)]
+        draws = [split_of(in_order[list(chosen)]) for chosen in combinations(range(size), n)]
         draws.remove(observed)
     else:
         # One seed must not mean one list of splits for all data, or that list's luck would bias
         # every test that keeps the default seed.
-        digest = hashlib.sha256(min(observed, counted(owners[n:])) if 2 * n == size else observed)
-        generator = np.random.default_rng([seed, *digest.digest()])
-        choices = (generator.choice(size, n, False, shuffle=False) for _ in range(permutations))
-        draws = [counted(in_order[chosen]) for chosen in choices]
+        generator = np.random.default_rng([seed, *hashlib.sha256(observed).digest()])
+        draws = [
+            split_of(generator.choice(in_order, n, replace=False, shuffle=False))
+            for _ in range(permutations)
+        ]
     # Equal splits are evaluated once, and sorting hides the observed one even from rounding.
     places = {split: place for place, split in enumerate(sorted({observed, *draws}))}
     counts = np.frombuffer(b"".join(places), dtype).reshape(len(places), -1)
-    splits = Splits(pooled[rows], pooled.new_tensor(totals), counts, (n, size - n))
-    return splits, np.array([places[split] for split in (observed, *draws)])
+    return Draws(
+        Splits(pooled[rows], pooled.new_tensor(totals), counts, (n, size - n)),
+        np.array([places[split] for split in (observed, *draws)]),
+        counted(of_x) == observed,
+    )
 
 
 def _distinct(points: NDArray[np.float64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 
 from kkl.clouds import ArrayInput, checked_pair, shaped_pair
@@ -15,7 +14,7 @@ from kkl.kernel_kl.divergence import KKL
 from kkl.plain_function import as_divergence
 from kkl.statistics.pvalues import Floats, adjusted_pvalues, is_same, standardised
 from kkl.statistics.split_values import split_values
-from kkl.statistics.splits import Splits, draw_splits
+from kkl.statistics.splits import Draws, Splits, draw_splits
 
 Direction: TypeAlias = Literal["x", "y", "both"]
 Tested: TypeAlias = Divergence | Callable[..., Tensor]
@@ -120,14 +119,9 @@ def two_sample_test(
     divergences = _checked(divergence)
     x, y = (points.detach() for points in shaped_pair(x, y))
     checked_pair(x, None, y, None)
-    x_first = len(x) <= len(y)
-    splits, draws = draw_splits(*((x, y) if x_first else (y, x)), int(permutations), int(seed))
-    found = [
-        view
-        for given in divergences
-        for rung in _rungs(given, splits)
-        for view in _views(rung, splits, draws, x_first)
-    ]
+    draws = draw_splits(x, y, int(permutations), int(seed))
+    rungs = [rung for given in divergences for rung in _rungs(given, draws.splits)]
+    found = [view for rung in rungs for view in _views(rung, draws)]
     pvalues = adjusted_pvalues(np.stack([scores for _, scores in found])).tolist()
     views = tuple(replace(view, pvalue=p) for (view, _), p in zip(found, pvalues, strict=True))
     best = max(views, key=lambda view: view.score)
@@ -163,12 +157,11 @@ def _rungs(divergence: Divergence, splits: Splits) -> list[Divergence]:
     return [replace(resolved, kernel=kernel) for kernel in kernels]  # type: ignore[type-var]
 
 
-def _views(
-    divergence: Divergence, splits: Splits, draws: NDArray[np.intp], x_first: bool
-) -> Iterator[tuple[View, Floats]]:
+def _views(divergence: Divergence, draws: Draws) -> Iterator[tuple[View, Floats]]:
     """Each direction's view, as yet without its p-value, and its score under each draw."""
+    splits, places, x_first = draws
     forward, backward, exact, rounding = split_values(divergence, splits)
-    rows = [row.numpy(force=True)[draws] for row in (forward, backward) if row is not None]
+    rows = [row.numpy(force=True)[places] for row in (forward, backward) if row is not None]
     groups: list[dict[Direction, Floats]]
     if len(rows) == 1 or is_same(rows[0], rows[1], rounding):
         groups = [{"both": rows[0]}]
