@@ -6,6 +6,7 @@ variations are 1 − 2 ⟨φ(z), P₋ φ(z)⟩ in p and 1 − 2 ⟨φ(z), P₊ �
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -44,6 +45,12 @@ class TraceDistance(KernelDivergence):
 
     kernel: Kernel = field(default_factory=Gaussian)
 
+    symmetric: ClassVar[bool] = True
+
+    def of_covariances(self, p: Tensor, q: Tensor) -> Tensor:
+        """The distance between each pair of two stacks of covariances, for permutation tests."""
+        return _trace_norm(p - q)
+
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         p, q = _without_shared_mass(x, y, self.kernel)
         solver = Solver(self.kernel, choice.DEFAULT_TOLERANCE)
@@ -71,15 +78,19 @@ def _evaluate_whole(solver: Solver, p: Cloud, q: Cloud, wanted: Wanted) -> Evalu
     if not (p.weights.any() or q.weights.any()):
         return Evaluation(p.points.new_zeros(()), *_alone(p, *wanted[:2]), *_alone(q, *wanted[2:]))
     source, target = _embedded(solver, p, q)
-    difference = source.covariance - target.covariance
     if not any(wanted):
-        return Evaluation(torch.linalg.eigvalsh(difference).abs().sum().clamp_(max=2))
-    values, vectors = spectrum(difference)
+        return Evaluation(_trace_norm(source.covariance - target.covariance).clamp_(max=2))
+    values, vectors = spectrum(source.covariance - target.covariance)
     return Evaluation(
         values.abs().sum().clamp_(max=2),
         *_variation(source, vectors[:, values < -_NEGLIGIBLE], *wanted[:2]),
         *_variation(target, vectors[:, values > _NEGLIGIBLE], *wanted[2:]),
     )
+
+
+def _trace_norm(matrices: Tensor) -> Tensor:
+    values: Tensor = torch.linalg.eigvalsh(matrices)
+    return values.abs().sum(-1)
 
 
 def _embedded(solver: Solver, p: Cloud, q: Cloud) -> Sequence[Embedding]:

@@ -100,3 +100,13 @@ def test_fourier_features_and_chunks_give_the_result_of_kept_features(monkeypatc
     assert_same(value_and_derivatives(distance, *inputs), kept)
     assert_same(fourier, kept)
     assert kinds == ["_FourierEmbedding", "KeptEmbedding", "ChunkedEmbedding"]
+
+
+def test_a_permutation_test_takes_the_fast_path_to_the_same_values(monkeypatch):
+    x, y = normalised_arrays(9, 8)[:2]
+    distance = TraceDistance(kkl.Gaussian(1.0))
+    (slow,) = kkl.two_sample_test(x, y, lambda x, y: distance(x, y), permutations=19).views
+    monkeypatch.setattr(TraceDistance, "evaluate", None)
+    (fast,) = kkl.two_sample_test(x, y, distance, permutations=19).views
+    assert (fast.direction, fast.exact, fast.pvalue) == ("both", True, slow.pvalue)
+    assert (fast.value, fast.null_sd) == pytest.approx((slow.value, slow.null_sd), abs=1e-9)
