@@ -15,6 +15,13 @@ from .experiments.paper.concentration import random_normal as random_normal
 from .experiments.paper.published_methods import PublishedDescent as PublishedDescent
 from .experiments.paper.published_methods import PublishedLBFGSB as PublishedLBFGSB
 from .experiments.paper.random_laws import FlowsOnRandomLaws as FlowsOnRandomLaws
+from .experiments.power.experiment import Power as Power
+from .experiments.power.scenarios import ChangedNormal as ChangedNormal
+from .experiments.power.scenarios import Digits as Digits
+from .experiments.power.scenarios import TwoLaws as TwoLaws
+from .experiments.power.testers import DivergenceTest as DivergenceTest
+from .experiments.power.testers import HyppoMMD as HyppoMMD
+from .experiments.power.testers import MedianMMD as MedianMMD
 from .experiments.scaling.experiment import FlowScaling as FlowScaling
 from .experiments.speed.experiment import Speed as Speed
 from .experiments.speed.task import StudentT as StudentT

@@ -68,10 +68,12 @@ def test_every_package_is_listed_for_the_wheel():
 
 def test_the_declared_dependencies_are_those_imported():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    lines = [*project["dependencies"], *project["optional-dependencies"]["benchmark"]]
+    extras = project["optional-dependencies"]
+    lines = [*project["dependencies"], *extras["benchmark"], *extras["power"]]
     declared = {re.split("[<>=]", line)[0].lower() for line in lines}
     tops = {name.split(".")[0] for file in source_files() for name in imports(file)}
     distributions = {"PIL": "pillow", "hydra": "hydra-core", "ot": "pot", "yaml": "pyyaml"}
+    distributions["sklearn"] = "scikit-learn"
     imported = {
         distributions.get(top, top).replace("_", "-")
         for top in tops - sys.stdlib_module_names - {"kkl"}

@@ -20,7 +20,7 @@ every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 @every_page
 def test_examples(page, tmp_path, monkeypatch):
     """Python runs as it stands, and so do commands, except that experiments are only planned."""
-    if page.name in ("bounds.md", "extending.md", "leaderboard.md"):
+    if page.name in ("bounds.md", "extending.md", "leaderboard.md", "power.md"):
         shutil.copytree(ROOT / "docs" / "example", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

@@ -8,9 +8,9 @@ import yaml
 from kkl import conf
 from kkl.errors import InputError, unknown
 
-GROUPS = ("experiment", "method", "problem", "kernel", "pair")
+GROUPS = ("experiment", "method", "problem", "kernel", "pair", "scenario")
 #: The groups of which an experiment holds several, and the key under which it does.
-COLLECTIONS = {"method": "methods", "problem": "problems", "pair": "pairs"}
+COLLECTIONS = {"method": "methods", "problem": "problems", "pair": "pairs", "scenario": "scenarios"}
 BUILT_IN = Path(conf.__file__).parent
 USER_CONF = Path("conf")
 

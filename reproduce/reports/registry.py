@@ -28,6 +28,7 @@ REPORTS = {
     "flow_scaling": "experiments.scaling.report",
     "identities": "experiments.theory.report.identities",
     "kernel_limit": "experiments.theory.report.kernel_limit",
+    "power": "experiments.power.report.draw",
     "sample_bound": "experiments.theory.report.sample_bound",
     "speed": "experiments.speed.report",
 }

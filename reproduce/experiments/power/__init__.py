@@ -1,0 +1,1 @@
+"""The level and the power of two-sample tests."""
