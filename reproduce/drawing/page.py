@@ -86,7 +86,7 @@ class Page:
         self.items.append(Item("animation", caption, self._write(name, {"gif": gif})))
 
     def text(self, paragraph: str) -> None:
-        """Add a paragraph to the index."""
+        """Add a paragraph."""
         self.items.append(Item("text", paragraph))
 
     def _write(self, name: str, contents: dict[str, bytes]) -> list[str]:
@@ -101,13 +101,18 @@ class Page:
 
 def write_beside(folder: Folder, name: str, content: bytes) -> str:
     """Write `name`, or kkl-NAME if the user has a file of that name. Returns the name written."""
-    free = name
-    while not folder.is_free(free):
-        free = _BESIDE + free
+    free = free_name(folder, name)
     folder.write(free, content)
     if free != name:
         say(f"{folder.path / name} is not as kkl wrote it, so ours is {free}.", error=True)
     return free
+
+
+def free_name(folder: Folder, name: str) -> str:
+    """The name that `write_beside` would use."""
+    while not folder.is_free(name):
+        name = _BESIDE + name
+    return name
 
 
 def usual_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""`kkl report`: tables, figures and an index, from stored rows alone."""
+"""`kkl report`: tables, figures and pages, from stored rows alone."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,22 +9,33 @@ from kkl.errors import InputError
 from kkl.reproduce import store
 from kkl.reproduce.drawing.page import Page, usual_name
 from kkl.reproduce.experiments.paper.report import ledger
+from kkl.reproduce.files import Folder
+from kkl.reproduce.reports.answers import summary
+from kkl.reproduce.reports.answers.sources import overrides
+from kkl.reproduce.reports.contents import LEDGER
 from kkl.reproduce.reports.documents import refresh_documents
-from kkl.reproduce.reports.index import INDEX_FILES, Section, adopt_unrecorded_index, write_index
+from kkl.reproduce.reports.exports import adopt_exports, note_exports
+from kkl.reproduce.reports.index import (
+    INDEX_FILES,
+    Section,
+    adopt_unrecorded_index,
+    write_front,
+    write_page,
+)
 from kkl.reproduce.reports.registry import REPORTS
 from kkl.reproduce.reports.sections import Drawing, draw_section
 from kkl.reproduce.terminal import say
 
-_FRONT_PAGE = "three_rings"
 # A new process spends about as long on imports as on drawing one experiment.
 _EXPERIMENTS_PER_WORKER = 3
 
 
 def report(directory: Path, only: Sequence[str] | None = None, trusted: Sequence[str] = ()) -> None:
-    """Draw the experiments `only` (or all) in `directory`, and print their main tables.
+    """Draw the experiments `only` (or all) in `directory`, and print what they show.
 
-    The index covers every experiment there. One that cannot be read or drawn does not stop the
-    others. `trusted` names the user's own reports that the stored results may run.
+    That is the main tables of one experiment, and the claims and findings of several. The pages
+    cover every experiment there. One that cannot be read or drawn does not stop the others.
+    `trusted` names the user's own reports that the stored results may run.
     """
     stored: dict[Path, store.Results] = {}
     errors = []
@@ -38,16 +49,16 @@ def report(directory: Path, only: Sequence[str] | None = None, trusted: Sequence
                 say(f"Left out of the report: {error}", error=True)
     asked_for = [folder for folder in stored if only is None or folder.name in only]
     drawings = _draw_all(stored, asked_for, trusted)
-    sections = []
-    for folder, results in sorted(stored.items(), key=lambda entry: _place(entry[1])):
-        link = "" if folder == directory else f"{folder.name}/"
-        sections.append(Section(results.name, link, drawings[folder].items, results.provenance))
-        if folder in asked_for:
-            sections[-1].print_main_tables()
     errors += [drawing.error for drawing in drawings.values() if drawing.error]
-    if sections:
+    sections = {
+        folder: Section(one.name, folder, drawings[folder].items, one.provenance, overrides(one))
+        for folder, one in stored.items()
+    }
+    if directory in sections:
+        _show_alone(sections[directory])
+    elif sections:
         by_name = {results.name: results for results in stored.values()}
-        _gather(directory, by_name, sections, print_ledger=only is None or len(only) > 1)
+        _gather(directory, by_name, list(sections.values()), [sections[one] for one in asked_for])
     if errors:
         raise InputError("\n".join(errors))
 
@@ -66,33 +77,49 @@ def _draw_all(
     }
 
 
-def _place(results: store.Results) -> tuple[bool, int, str]:
-    rank = list(REPORTS).index(results.report) if results.report in REPORTS else len(REPORTS)
-    return (results.name != _FRONT_PAGE, rank, results.name)
+def _show_alone(section: Section) -> None:
+    """`kkl report` of one experiment's folder. Its page keeps the way to a front page above."""
+    above = Folder(section.folder.resolve().parent)
+    has_front = any(usual_name(name) in INDEX_FILES for name in above.names)
+    html, _ = write_page(section, above if has_front else None)
+    section.print_main_tables()
+    say(f"\nReport: {section.folder / html}")
 
 
 def _gather(
     directory: Path,
     stored: Mapping[str, store.Results],
-    sections: list[Section],
-    print_ledger: bool,
+    sections: Sequence[Section],
+    asked_for: Sequence[Section],
 ) -> None:
-    """Write the ledger and the index, and delete what is left of earlier ones."""
-    page = Page(directory)
+    """Write the answers, the ledger and every page, and delete what is left of earlier ones."""
+    page, answers = Page(directory), summary.Answers.of(stored)
     adopt_unrecorded_index(page.folder)
-    has_ledger = not store.holds_results(directory)
-    if has_ledger:
-        ledger.draw(stored, page)
-    if page.items:
-        sections = [Section("ledger", "", page.items, {}), *sections]
-        if print_ledger:
-            sections[0].print_main_tables()
-    index = write_index(page.folder, sections)
+    adopt_exports(page.folder)
+    answers.draw(page)
+    tables = list(page.items)
+    ledger.draw(stored, page)
+    note_exports(page.folder, page.files)
+    if ledger_items := page.items[len(tables) :]:
+        sections = [Section(LEDGER, directory, ledger_items, {}, is_ledger=True), *sections]
+    pages = [(section, write_page(section, page.folder)) for section in sections]
+    front = write_front(page.folder, pages, answers, tables)
+    own_pages = [name for section, names in pages if section.is_ledger for name in names]
     page.folder.remove(
         name
-        for name in set(page.folder.names) - {*page.files, *index}
+        for name in set(page.folder.names) - {*page.files, *front, *own_pages}
         if usual_name(name) in INDEX_FILES
-        or (has_ledger and Path(usual_name(name)).stem in ledger.TABLES)
+        or Path(usual_name(name)).stem in (*summary.TABLES, *ledger.TABLES, LEDGER)
     )
-    say(f"\nReport: {directory / index[0]}")
     refresh_documents(directory)
+
+    if len(asked_for) == 1:
+        asked_for[0].print_main_tables()
+        html = next(names[0] for section, names in pages if section is asked_for[0])
+        say(f"\nReport: {asked_for[0].folder / html}")
+        return
+    # A sweep over experiments asks for their tables. Any other command gets one screen if it can.
+    for section in asked_for:
+        if answers.is_empty or " run -m " in str(section.provenance.get("command")):
+            section.print_main_tables()
+    say(f"{answers.screen()}\n\nReport: {directory / front[0]}")

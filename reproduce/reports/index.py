@@ -1,32 +1,63 @@
-"""The whole report as one HTML page that needs no network, and as Markdown for a code host."""
+"""The report's pages, as HTML that needs no network and as Markdown for a code host."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from kkl.reproduce.drawing.escaping import escape_markdown, one_line
-from kkl.reproduce.drawing.page import Item, usual_name, write_beside
+from kkl.reproduce.drawing.page import Item, free_name, usual_name, write_beside
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.files import Folder
+from kkl.reproduce.reports.answers.summary import Answers
+from kkl.reproduce.reports.contents import CONTENTS, LEDGER, OWN, PAPER
+from kkl.reproduce.reports.exports import is_export
 from kkl.reproduce.store import ROWS
 
-INDEX_FILES = _HTML, _MARKDOWN = "index.html", "README.md"
+INDEX_FILES = "index.html", "README.md"
+LEDGER_FILES = f"{LEDGER}.html", f"{LEDGER}.md"
+_FORMATS = "html", "md"
 # Release 0.1.0 kept no record of its files, and put this line in its index.
 _UNRECORDED_MARK = "<!-- Written by `kkl report`. Changes here are lost. -->"
+_QUESTIONS = {name: question for question, names in CONTENTS.items() for name in names}
 
 
 @dataclass(frozen=True)
 class Section:
-    """An experiment, or the ledger. `link` leads from the index to the folder of its files."""
+    """An experiment, or the ledger, whose files and page are in `folder`."""
 
     name: str
-    link: str
+    folder: Path
     items: list[Item]
     provenance: dict[str, Any]
+    overrides: Sequence[str] = ()
+    is_ledger: bool = False
+
+    @property
+    def question(self) -> str:
+        if self.name == LEDGER:
+            return PAPER if self.is_ledger else OWN
+        return _QUESTIONS.get(self.name, OWN)
+
+    @property
+    def title(self) -> str:
+        return self.name if self.question == OWN else CONTENTS[self.question][self.name][0]
+
+    @property
+    def shows(self) -> str:
+        """One line, which warns where the title may no longer be true."""
+        own = self.question == OWN
+        line = self.provenance.get("description") if own else CONTENTS[self.question][self.name][1]
+        changes = self.overrides and f"Run with {' '.join(self.overrides)}."
+        return " ".join(str(part) for part in (line, changes) if part)
+
+    @property
+    def place(self) -> tuple[int, str]:
+        return (-1 if self.question == OWN else list(_QUESTIONS).index(self.name)), self.name
 
     @property
     def time(self) -> str:
@@ -61,21 +92,50 @@ class Section:
                 item.table.print(title, item.caption)
 
 
-def write_index(folder: Folder, sections: Sequence[Section]) -> list[str]:
-    """Write index.html and README.md. Returns the names that they got."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=jinja2.select_autoescape(["html.jinja"]),
-        keep_trailing_newline=True,
-        lstrip_blocks=True,
-        trim_blocks=True,
-    )
-    environment.filters |= {"md": escape_markdown, "code": _code_span}
-    names: list[str] = []
-    for name in INDEX_FILES:
-        text = environment.get_template(f"{name}.jinja").render(sections=sections, written=names)
-        names.append(write_beside(folder, name, text.encode()))
-    return names
+def write_page(section: Section, front: Folder | None) -> list[str]:
+    """Write its two pages, which link to the front page in `front`. Returns the names they got."""
+    folder = Folder(section.folder)
+    adopt_unrecorded_index(folder)
+    names, up = (LEDGER_FILES, "") if section.is_ledger else (INDEX_FILES, "../")
+    written = []
+    for kind, name, index in zip(_FORMATS, names, INDEX_FILES, strict=True):
+        back = front and up + free_name(front, index)
+        text = _render(f"page.{kind}", section=section, back=back)
+        written.append(write_beside(folder, name, text))
+    folder.remove({name for name in folder.names if usual_name(name) in names} - {*written})
+    return written
+
+
+def write_front(
+    folder: Folder,
+    pages: Sequence[tuple[Section, list[str]]],
+    answers: Answers,
+    tables: Sequence[Item],
+) -> list[str]:
+    """Write index.html and README.md above `pages`. Returns the names that they got.
+
+    `tables` are those of `answers`. A folder of one experiment shows it in full instead.
+    """
+    sections = sorted((section for section, _ in pages), key=lambda section: section.place)
+    experiments = [section for section in sections if not section.is_ledger]
+    shared = {
+        "answers": answers,
+        "tables": {Path(usual_name(item.files[0])).stem: item for item in tables},
+        "titles": {section.name: section.title for section in experiments},
+        "ledger": next((section for section in sections if section.is_ledger), None),
+        "only": experiments[0] if len(experiments) == 1 else None,
+        "questions": {q: [one for one in sections if one.question == q] for q in CONTENTS},
+    }
+    written: list[str] = []
+    for position, (kind, name) in enumerate(zip(_FORMATS, INDEX_FILES, strict=True)):
+        links = {
+            section.folder: (section.folder / names[position]).relative_to(folder.path).as_posix()
+            for section, names in pages
+        }
+        by_name = {section.name: links[section.folder] for section in experiments}
+        text = _render(f"front.{kind}", **shared, links=links, by_name=by_name, written=written)
+        written.append(write_beside(folder, name, text))
+    return written
 
 
 def adopt_unrecorded_index(folder: Folder) -> None:
@@ -85,6 +145,24 @@ def adopt_unrecorded_index(folder: Folder) -> None:
         if _UNRECORDED_MARK in text and usual_name(path.name) in INDEX_FILES:
             linked = re.findall(r'(?:href="|\]\()(\w+\.(?:csv|md|tex))[")]', text)
             folder.adopt({path.name, *linked} - {*folder.names, ROWS})
+
+
+def _render(template: str, **values: Any) -> bytes:
+    return _environment().get_template(f"{template}.jinja").render(values).encode()
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=jinja2.select_autoescape(["html.jinja"]),
+        keep_trailing_newline=True,
+        lstrip_blocks=True,
+        trim_blocks=True,
+    )
+    environment.filters |= {"md": escape_markdown, "code": _code_span}
+    environment.tests["export"] = is_export
+    return environment
 
 
 def _code_span(text: str) -> str:

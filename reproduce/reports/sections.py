@@ -18,7 +18,7 @@ from kkl.reproduce.experiments.flows.report.draw import draw_summary
 from kkl.reproduce.experiments.flows.report.series import Flows
 from kkl.reproduce.files import Folder
 from kkl.reproduce.reports import rows
-from kkl.reproduce.reports.index import INDEX_FILES, adopt_unrecorded_index
+from kkl.reproduce.reports.exports import adopt_exports, note_exports
 from kkl.reproduce.reports.registry import REPORTS, Report, find_report
 from kkl.reproduce.terminal import say
 
@@ -65,8 +65,9 @@ def draw_section(
     if is_current and (keep_current or not may_run):
         return Drawing(earlier.items)
 
+    stale = {file for item in earlier.items for file in item.files} | adopt_exports(page.folder)
     error = _run_report(results, page) if may_run else ""
-    stale = {file for item in earlier.items for file in item.files} | page.files
+    stale |= page.files
     if error or not may_run:
         page.clear()
         page.text(f"The report {name} {'failed' if error else 'was not run'}. Here are the rows.")
@@ -74,10 +75,9 @@ def draw_section(
     contents = _Contents(results.provenance["checksums"], page.items)
     listing = _CONTENTS.dump_json(contents, exclude_defaults=True) + b"\n"
     current = {*page.files, *store.FILES, write_beside(page.folder, CONTENTS, listing)}
-    # `kkl report` of this folder alone leaves an index in it.
-    adopt_unrecorded_index(page.folder)
-    stale |= {file for file in page.folder.names if usual_name(file) in (CONTENTS, *INDEX_FILES)}
+    stale |= {file for file in page.folder.names if usual_name(file) == CONTENTS}
     page.folder.remove(stale - current)
+    note_exports(page.folder, page.files)
     return Drawing(page.items, error)
 
 

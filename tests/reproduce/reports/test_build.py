@@ -1,15 +1,16 @@
 import re
 import shutil
 from dataclasses import replace
-from urllib.parse import unquote
 
 import matplotlib
 import pandas as pd
 import pytest
+from site_links import links
 from stored_flows import run, stored
 
 from kkl.reproduce import store
 from kkl.reproduce.drawing.page import Page
+from kkl.reproduce.reports import exports
 from kkl.reproduce.reports.build import report
 from kkl.reproduce.reports.documents import refresh_documents
 
@@ -33,17 +34,48 @@ def drawn(tmp_path_factory):
     return directory
 
 
-def test_the_page_links_every_file_and_needs_no_network(drawn):
-    written = {str(path) for path in contents(drawn) if path.suffix in (".png", ".gif", ".tex")}
-    assert len(written) == 5
-    for index in ("index.html", "README.md"):
-        text = (drawn / index).read_text(encoding="utf-8")
-        links = re.findall(r'(?:src="|href="|\]\()(?!#|data:)([^")]+)', text)
-        assert written <= set(map(unquote, links))
-        assert all((drawn / unquote(link)).is_file() for link in links)
+def test_the_pages_link_what_git_keeps_and_need_no_network(drawn):
+    shown = {path for path in drawn.rglob("*") if path.suffix in (".png", ".gif", ".csv")}
+    assert len(shown) == 6
+    for page in (*drawn.rglob("index.html"), *drawn.rglob("README.md")):
+        text = page.read_text(encoding="utf-8")
+        assert shown <= links(page)
+        assert all(link.is_file() and link.suffix not in (".pdf", ".tex") for link in links(page))
         assert "kkl run" in text
         assert "CPU time: 1.5 s" in text
         assert "<b>" not in text
+
+
+def test_several_experiments_get_a_page_each_under_their_questions(tmp_path, capsys):
+    hostile = {"report": "rows", "description": NAME, "command": f"kkl run 'n={NAME}'"}
+    for name in ("kernel_limit", "published", "<b>[é](x)"):
+        store.save(replace(PLAIN, name=name, provenance=hostile), tmp_path)
+    report(tmp_path)
+    assert capsys.readouterr().out.count("The first 1 of the 1 rows") == 3
+    for name in ("index.html", "README.md"):
+        text, pages = (tmp_path / name).read_text(encoding="utf-8"), set(tmp_path.glob(f"*/{name}"))
+        assert links(tmp_path / name) - {tmp_path / "index.html"} == pages
+        assert [tmp_path / name in links(page) for page in pages] == [True] * 3
+        in_order = "Which divergence.*KKL between KL and MMD.*Run with n=.*Your own.*published"
+        assert re.search(in_order, text, re.S)
+        text += "".join(page.read_text(encoding="utf-8") for page in pages)
+        assert "<b>" not in re.sub("(?m)^`kkl run.*`$", "", text)
+    before = contents(tmp_path)
+    report(tmp_path / "published")
+    assert contents(tmp_path) == before
+    assert capsys.readouterr().out.endswith(f"Report: {tmp_path / 'published' / 'index.html'}\n")
+
+
+def test_a_pull_that_leaves_ignored_files_behind_makes_none_the_users(tmp_path):
+    clone, upstream = tmp_path / "clone", tmp_path / "upstream"
+    for directory, value in ((clone, 1), (upstream, 2)):
+        store.save(replace(PLAIN, rows=PLAIN.rows.assign(x=value)), directory)
+        report(directory)
+    ignored = shutil.ignore_patterns("*.tex", exports.NOTE)
+    shutil.copytree(upstream, clone, ignore=ignored, dirs_exist_ok=True)
+    assert contents(clone) != contents(upstream)
+    report(clone)
+    assert contents(clone) == contents(upstream)
 
 
 def test_pdfs_have_no_type_3_fonts(drawn):
@@ -71,7 +103,15 @@ def test_figures_of_earlier_results_go_and_other_files_stay(drawn, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["README.md", "index.html", "toy/first_rows.csv", "toy/report.json"]
+    "name",
+    [
+        "README.md",
+        "index.html",
+        "toy/README.md",
+        "toy/first_rows.csv",
+        "toy/first_rows.tex",
+        "toy/report.json",
+    ],
 )
 @pytest.mark.parametrize("is_edited", [False, True])
 def test_a_users_file_stays_and_ours_goes_beside_it(name, is_edited, tmp_path, capsys):
@@ -97,7 +137,7 @@ def test_the_ledger_goes_with_its_experiments_but_for_a_table_that_was_edited(tm
     folder = store.save(replace(PLAIN, name="rings_seeds"), tmp_path)
     store.save(PLAIN, tmp_path)
     report(tmp_path)
-    assert "(kkl-ledger.csv)" in (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "(kkl-ledger.csv)" in (tmp_path / "published.md").read_text(encoding="utf-8")
     (tmp_path / "verdicts.md").write_text("Edited")
     shutil.rmtree(folder)
     report(tmp_path)

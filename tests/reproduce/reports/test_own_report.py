@@ -21,6 +21,10 @@ def folder(tmp_path, monkeypatch):
     return path / "outputs" / "three_rings"
 
 
+def tables(folder):
+    return [path.name for path in folder.glob("*.md") if path.name != "README.md"]
+
+
 def test_the_manuals_report_is_drawn_and_stays(folder, capsys):
     code = (EXAMPLE / "my_report.py").read_text(encoding="utf-8").partition("\n\n")[2]
     assert code in (ROOT / "docs/use/extending.md").read_text(encoding="utf-8")
@@ -42,10 +46,10 @@ def test_a_stored_report_is_imported_only_if_the_user_names_it(folder):
     module.write_bytes(module.read_bytes() + b"open('imported', 'w').close()\n")
     assert main(["report", "outputs", "--report", "another.draw"]) == 0
     assert not trace.exists()
-    assert [path.name for path in folder.glob("*.md")] == ["first_rows.md"]
+    assert tables(folder) == ["first_rows.md"]
     assert main(["report", "outputs", "--report", OWN]) == 0
     assert trace.exists()
-    assert [path.name for path in folder.glob("*.md")] == ["final.md"]
+    assert tables(folder) == ["final.md"]
 
 
 def test_an_error_in_a_report_is_located_loses_no_rows_and_stops_no_other(folder, capsys):
@@ -55,7 +59,7 @@ def test_an_error_in_a_report_is_located_loses_no_rows_and_stops_no_other(folder
     assert main([*RUN, f"report={OWN}"]) == 2
     assert "in my_report.py at line 12: KeyError: 'w9'" in capsys.readouterr().err
     assert load(folder).rows["w2"].notna().all()
-    assert [path.name for path in folder.glob("*.md")] == ["first_rows.md"]
+    assert tables(folder) == ["first_rows.md"]
     assert (folder.parent / "mixture" / "summary.md").is_file()
 
 

@@ -1,0 +1,1 @@
+"""What the report leads with: a verdict on each claim of the paper, and our own findings."""
