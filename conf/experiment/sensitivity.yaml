@@ -13,7 +13,7 @@ grids:
   kkl:
     alpha: &alphas ${scaled:[0.01,0.1],[0.0001,0.001,0.01,0.1,0.5]}
     bandwidth: &bandwidths [0.05, 0.1, 0.2, 0.4, 0.8, 1.6]
-  kkl_annealed: {alpha: *alphas, bandwidth: [0.5, 1.0, 2.0]}
+  kkl_annealed: {alpha: *alphas, bandwidth: [0.125, 0.25, 0.5, 1.0, 2.0, 4.0]} # as wide a range
   mmd: {bandwidth: *bandwidths}
 seeds: ${scaled:1,3}
 budget: {evaluations: '${scaled:60,250}', checkpoints: 0}

@@ -11,7 +11,7 @@ methods:
     divergence: {alpha: 0.01, kernel: {bandwidth: 0.4}}
 n: ${scaled:5000,1000000}
 seeds: 1
-budget: {steps: 100, checkpoints: [0, 10, 20, 40]}
+budget: {steps: 100, checkpoints: [0, 20, 40, 70]}
 metrics: [sliced_w2_fitted]
 frames: 1
-snapshot_steps: [0, 10, 20]
+snapshot_steps: [0, 20, 40]

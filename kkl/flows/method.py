@@ -98,6 +98,7 @@ class State:
 
 class Method(Protocol):
     """A callable `(x, target, seed)` that yields `State`s, and may return why it stopped."""
+
     def __call__(self, x: Tensor, target: Target, seed: int) -> Iterator[State]:
         """Yield states, for ever or until returning the reason for stopping.
 

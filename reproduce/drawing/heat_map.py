@@ -23,4 +23,4 @@ def draw_heat_map(
     axes.grid(visible=False)
     for (row, column), text in np.ndenumerate(texts.to_numpy(object)):
         ink = "white" if shades[row, column, :3] @ _LUMINANCE < 0.5 else INK
-        axes.text(column, row, text, ha="center", va="center", color=ink, size=6)
+        axes.text(column, row, text, ha="center", va="center", color=ink, size=7)

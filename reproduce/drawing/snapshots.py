@@ -20,6 +20,8 @@ Points = NDArray[np.floating[Any]]
 
 # Beyond this many points a PDF holds them as pixels, to stay small.
 _MOST_VECTOR_POINTS = 600
+# More are drawn translucent, or a region with a few of them would look like one with most.
+_MOST_OPAQUE_POINTS = 5000
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,11 @@ class Scene:
             axis.set_visible(is_outer)  # Ticks, even blank ones, take most of the drawing time.
         target = _dots(axes, len(self.target), TARGET, 1.7 * inches)
         target.set_data(self.target[:, self.across], self.target[:, self.up])
-        return _dots(axes, trajectory.particles.shape[1], trajectory.colour, inches)
+        count = trajectory.particles.shape[1]
+        dots = _dots(axes, count, trajectory.colour, inches)
+        if count > _MOST_OPAQUE_POINTS:
+            dots.set_alpha(max(_MOST_OPAQUE_POINTS / count, 0.12))
+        return dots
 
     def show(self, dots: Line2D, trajectory: Trajectory, frame: int) -> tuple[str, str]:
         """Move `dots` to a frame. Returns its step in words, and what else there is to say."""
@@ -120,14 +126,17 @@ def _dots(axes: Axes, count: int, colour: str, inches: float) -> Line2D:
 def snapshot_figure(scene: Scene, steps: Sequence[int] | None = None) -> Figure:
     """One row for each trajectory, at `steps` or at four steps of its own, and at its end."""
     frames = [_panel_frames(scene, trajectory, steps) for trajectory in scene.trajectories]
-    columns = max(map(len, frames))
+    rows, columns = len(frames), max(map(len, frames))
     inches = (PAGE - 0.4) / max(columns, 3)
-    figure, grid = subplots(len(frames), columns, inches * columns + 0.4)
-    figure.set_figheight(len(frames) * (scene.aspect * (inches - 0.14) + 0.42) + 0.3)
+    if (rows, columns) == (1, 4) and scene.aspect < 0.6:  # One flat strip would be hard to see.
+        rows, columns, inches = 2, 2, 2 * inches
+    figure, grid = subplots(rows, columns, inches * columns + 0.4)
+    figure.set_figheight(rows * (scene.aspect * (inches - 0.14) + 0.42) + 0.3)
     figure.set_layout_engine("constrained", w_pad=0.06, wspace=0)
-    for row, trajectory, chosen in zip(grid, scene.trajectories, frames, strict=True):
+    by_run = grid.reshape(len(frames), -1)
+    for row, trajectory, chosen in zip(by_run, scene.trajectories, frames, strict=True):
         # A run that ended early stays where it ended.
-        for axes, frame in zip(row, chosen + chosen[-1:] * columns, strict=False):
+        for axes, frame in zip(row, chosen + chosen[-1:] * len(row), strict=False):
             step, remark = scene.show(scene.prepare(axes, trajectory, inches), trajectory, frame)
             axes.set_title(step, loc="left", fontsize=6.5, pad=2.5, color=REFERENCE)
             axes.set_title(remark, loc="right", fontsize=6.5, pad=2.5, color=INK)

@@ -30,7 +30,7 @@ REPORTS = {
     "kernel_limit": "experiments.theory.report.kernel_limit",
     "power": "experiments.power.report.draw",
     "sample_bound": "experiments.theory.report.sample_bound",
-    "speed": "experiments.speed.report",
+    "speed": "experiments.speed.report.draw",
 }
 
 

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.figure import Figure
 
 from kkl.reproduce.drawing.page import Page
-from kkl.reproduce.drawing.style import PAGE, MethodStyle, legend_below, plain, subplots
+from kkl.reproduce.drawing.panels import panels
+from kkl.reproduce.drawing.style import MethodStyle, legend_below, plain
 from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.drawing.ticks import plain_ticks
+from kkl.reproduce.experiments.flows.report.caveats import notes_sentence
 from kkl.reproduce.experiments.flows.report.series import Flows, Series, describe
+from kkl.reproduce.experiments.flows.report.statistics import quartiles
 from kkl.reproduce.experiments.flows.report.tables import overridden_column
 from kkl.reproduce.experiments.theory.report.bound_checks import format_rate
 from kkl.reproduce.scoring.columns import LOST_RULE, column_label, final_score
@@ -24,6 +28,7 @@ class _Curve:
     """One method with one set of settings on one problem. `runs` has a row for each n and seed."""
 
     problem: str
+    name: str
     style: MethodStyle
     runs: pd.DataFrame
     unfinished: list[str]
@@ -32,31 +37,15 @@ class _Curve:
 
 def draw(results: Results, page: Page) -> None:
     alphas = sorted(results.config["score_alphas"])
-    scores = {"w2": "W₂"} | {f"kkl {alpha}": f"KKL, α = {format_number(alpha)}" for alpha in alphas}
+    scores = {f"kkl {alpha}": f"KKL, α = {format_number(alpha)}" for alpha in alphas}
     flows = Flows(results)
     curves = _curves(flows, alphas)
-    problems = list(dict.fromkeys(curve.problem for curve in curves))
-    sizes = sorted(set(results.rows["n"]))
-    figure, grid = subplots(len(problems), len(scores), PAGE, aspect=1.1, sharex=True)
-    for curve in curves:
-        for axes, (score, name) in zip(
-            grid[problems.index(curve.problem)], scores.items(), strict=True
-        ):
-            _draw_curve(axes, curve, score)
-            title = plain(curve.problem.replace("_", " "))
-            axes.set(xscale="log", yscale="log", xlabel="n", ylabel=name, title=title)
-            axes.set_xticks(sizes, [f"{n:g}" for n in sizes])
-            axes.set_xticks([], minor=True)
-            axes.yaxis.set_minor_formatter(NullFormatter())
-            if score == "w2":  # it spans too few powers of ten to be labelled by them alone
-                axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-                axes.yaxis.set_major_formatter("{x:g}")
-    legend_below(figure)
     page.figure(
         "scaling",
-        figure,
-        "The final particles against an independent reference of the target: medians over seeds, "
-        "with the range of W₂. Every method is scored by KKL at every α, whichever it descended.",
+        _figure(curves),
+        "The final W₂ to an independent reference of the target, against the number of particles; "
+        "lower is better. Points are medians over seeds, set a little apart, and bars span the "
+        "quartiles." + notes_sentence(flows.final),
     )
     method = (
         "at the largest n, as a median over seeds, and its exponent in n with a 95% interval, "
@@ -64,7 +53,6 @@ def draw(results: Results, page: Page) -> None:
     )
     others = [name for name in flows.metrics if name != "w2"]
     page.table("summary", _table(curves, {"w2": "W₂"}, others), f"The final W₂ {method}", main=True)
-    del scores["w2"]
     page.table("kkl", _table(curves, scores), f"The final KKL_α to the reference {method}")
 
 
@@ -87,6 +75,7 @@ def _curves(flows: Flows, alphas: list[float]) -> list[_Curve]:
     return [
         _Curve(
             problem,
+            by_size[0].name,
             by_size[0].style,
             pd.concat(map(runs, by_size), ignore_index=True),
             [f"{s.unfinished} at n = {s.final['n'].iloc[0]:g}" for s in by_size if s.unfinished],
@@ -96,13 +85,31 @@ def _curves(flows: Flows, alphas: list[float]) -> list[_Curve]:
     ]
 
 
-def _draw_curve(axes: Axes, curve: _Curve, score: str) -> None:
-    by_size = curve.runs.groupby("n")[score]
-    median = by_size.median().replace(np.inf, np.nan)
-    axes.plot(median.index, median, marker=curve.style.marker, **curve.style.line())
-    if score == "w2":
-        low, high = by_size.min(), by_size.max()
-        axes.fill_between(median.index, low, high, color=curve.style.colour, alpha=0.1, lw=0)
+def _figure(curves: list[_Curve]) -> Figure:
+    problems = list(dict.fromkeys(curve.problem for curve in curves))
+    figure, grid = panels(len(problems), 2)
+    for axes, problem in zip(grid, problems, strict=True):
+        own = [curve for curve in curves if curve.problem == problem]
+        for place, curve in enumerate(own):
+            _draw_curve(axes, curve, shift=1.04 ** (place - (len(own) - 1) / 2))
+        sizes = sorted({n for curve in own for n in curve.runs["n"]})
+        axes.set(xscale="log", yscale="log", xlabel="particles n", ylabel="final W₂")
+        axes.set_title(plain(problem.replace("_", " ")))
+        axes.set_xticks(sizes, [f"{n:g}" for n in sizes])
+        axes.set_xticks([], minor=True)
+        plain_ticks(axes.yaxis)
+    legend_below(figure)
+    return figure
+
+
+def _draw_curve(axes: Axes, curve: _Curve, shift: float) -> None:
+    by_size = curve.runs.groupby("n")["w2"]
+    median, style = by_size.median().replace(np.inf, np.nan), curve.style
+    sizes = shift * median.index.to_numpy(float)
+    look = style.line() | {"label": plain(curve.name)}
+    axes.plot(sizes, median, marker=style.marker, linewidth=1, **look)
+    low, high = np.transpose([quartiles(runs.to_numpy(float)) for _, runs in by_size])
+    axes.vlines(sizes, low, high, color=style.colour, linewidth=0.8)
 
 
 def _table(

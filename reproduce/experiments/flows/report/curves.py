@@ -38,13 +38,13 @@ def curve_figure(
 
 
 def case_figure(cases: Sequence[Case], x: str, y: str) -> Figure:
-    """`y` against `x`, with one panel for each case.
+    """`y`, or the score that ranks a case in its place, against `x`, with a panel for each case.
 
     The panels share a legend, so each counts its own unfinished runs, and notes are left out.
     """
     figure, grid = panels(len(cases), 3, PAGE)
     for axes, case in zip(grid, cases, strict=True):
-        draw_curves(axes, case, x, y, shares_legend=True)
+        draw_curves(axes, case, x, case.ranking_metric(y), shares_legend=True)
         axes.set_title(plain(case.title))
         if lines := [f"{one.name}: {_unfinished(one)}" for one in case.series if one.unfinished]:
             axes.text(0.03, 0.03, plain("\n".join(lines)), transform=axes.transAxes, size=6)
@@ -74,7 +74,7 @@ def draw_curves(
                 axes.plot([], [], **look)
         elif series.is_control:
             if curve[y].median() > 0:
-                axes.axhline(curve[y].median(), **look)
+                axes.axhline(curve[y].median(), linewidth=0.9, zorder=1.9, **look)
         else:
             # Seaborn would drop infinite values, and so show the survivors alone.
             seaborn.lineplot(

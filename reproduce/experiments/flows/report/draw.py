@@ -10,6 +10,8 @@ from kkl.reproduce.experiments.flows.report import curves
 from kkl.reproduce.experiments.flows.report.caveats import notes_sentence
 from kkl.reproduce.experiments.flows.report.series import Case, Flows
 from kkl.reproduce.experiments.flows.report.tables import (
+    scores_caption,
+    scores_table,
     settings_table,
     summary_caption,
     summary_table,
@@ -46,11 +48,12 @@ def draw(results: Results, page: Page) -> None:
 
 
 def draw_summary(flows: Flows, page: Page) -> list[str]:
-    """Add the main table. Returns the metrics in it, the one that ranks first."""
+    """Add the main table and the full one. Returns the metrics, the one that ranks first."""
     metrics = flows.metrics
     if flows.rows[metrics].isna().all(axis=None):
         metrics = ["objective", *metrics]
-    page.table("summary", summary_table(flows, metrics), summary_caption(flows, metrics), main=True)
+    page.table("scores", scores_table(flows, metrics), scores_caption(flows, metrics[0]), main=True)
+    page.table("summary", summary_table(flows, metrics), summary_caption(flows, metrics))
     return metrics
 
 

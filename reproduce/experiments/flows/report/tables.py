@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kkl.reproduce.drawing.tables import MISSING
+from kkl.reproduce.experiments.flows.report.caveats import notes_sentence
 from kkl.reproduce.experiments.flows.report.ranking import (
     Standings,
     controls_sentence,
@@ -47,6 +48,33 @@ def summary_table(flows: Flows, metrics: Sequence[str]) -> pd.DataFrame:
             lines.append(line | overridden_column(flows, series))
     table = pd.DataFrame(lines).astype({"rank": "Int64"})
     return table if (table["runs"] > 1).any() else table.drop(columns=["quartiles", "worst"])
+
+
+def scores_table(flows: Flows, metrics: Sequence[str]) -> pd.DataFrame:
+    """The summary's ranking score and time, which fit a terminal or a README."""
+    ranking = list(dict.fromkeys(case.ranking_metric(metrics[0]) for case in flows.cases))
+    table = summary_table(flows, ranking).drop(columns=["worst", "steps"], errors="ignore")
+    names = {one.style.label: one.name for case in flows.cases for one in case.series}
+    idle = {
+        "rank": table["rank"].isna().all(),
+        "runs": table["runs"].nunique() == 1,
+        "unfinished": table["unfinished"].eq("none").all(),
+    }
+    if len(flows.cases) == flows.final["problem"].nunique():
+        idle |= {column_label(name): name != "problem" for name in flows.case_columns}
+    dropped = [name for name in table if idle.get(str(name))]
+    return table.drop(columns=dropped).assign(method=table["method"].map(names))
+
+
+def scores_caption(flows: Flows, metric: str) -> str:
+    runs = {len(series.final) for case in flows.cases for series in case.series}
+    over = f"Medians over {max(runs)} seeds" if len(runs) == 1 else "Medians over seeds"
+    sentences = [f"{'One run' if runs == {1} else over}; lower is better."]
+    standings = [Standings.final(case, metric) for case in flows.cases]
+    if any(one.group(series) for one in standings for series in one.ranked):
+        sentences.append("Methods of one rank cannot be told apart.")
+    sentences.append(controls_sentence(flows.cases))
+    return " ".join(filter(None, sentences)) + notes_sentence(flows.final)
 
 
 def summary_caption(flows: Flows, metrics: Sequence[str]) -> str:

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 
-from kkl.reproduce.drawing.method_axes import method_panels
 from kkl.reproduce.drawing.panels import panels
 from kkl.reproduce.drawing.style import INK, PAGE, legend_below, method_order, plain
+from kkl.reproduce.drawing.ticks import plain_ticks
 from kkl.reproduce.experiments.flows.report.ranking import Standings
 from kkl.reproduce.experiments.flows.report.series import Series
 from kkl.reproduce.scoring.columns import column_label
 
 _BEST, _OTHERS = "#0072B2", "#9a9a9a"
-_MOST_TICKS = 6
 
 
 def seeds_figure(standings: Sequence[Standings]) -> Figure:
@@ -24,8 +21,12 @@ def seeds_figure(standings: Sequence[Standings]) -> Figure:
     flows = [series for one in standings for series in one.case.series if not series.is_control]
     flows.sort(key=lambda series: method_order(series.method))
     names = list(dict.fromkeys(series.name for series in flows))
-    figure, grid = method_panels([one.case.title for one in standings], names)
+    aspect = (0.9 + 0.125 * len(names)) * min(3, len(standings)) / PAGE
+    figure, grid = panels(len(standings), 3, PAGE, aspect, sharey=True)
     for axes, one in zip(grid, standings, strict=True):
+        axes.set(title=plain(one.case.title), xlabel=_score_label(one), xscale="log")
+        axes.set_yticks(range(len(names)), [plain(name) for name in names])
+        axes.set_ylim(len(names) - 0.4, -0.6)
         for series in one.case.series:
             scores = one.shown(series)
             if series.is_control:
@@ -37,13 +38,12 @@ def seeds_figure(standings: Sequence[Standings]) -> Figure:
             axes.plot(scores, heights, ".", color=colour, markersize=3)
             axes.plot(np.median(scores), height, "|", color=INK, markersize=7)
             if colour == _BEST:
-                axes.axhspan(height - 0.5, height + 0.5, color=_BEST, alpha=0.14, linewidth=0)
+                edges = height - 0.5, height + 0.5
+                axes.axhspan(*edges, color=_BEST, alpha=0.14, linewidth=0, label="Best group")
             if series.unfinished:
-                where = axes.get_yaxis_transform()
-                axes.text(1, height, series.unfinished, transform=where, ha="right", size=6)
-        axes.set_xlabel(_score_label(one))
-        axes.tick_params(axis="x", labelrotation=0)
-        _plain_ticks(axes.xaxis)
+                where, text = axes.get_yaxis_transform(), series.unfinished
+                axes.text(0.5, height, text, transform=where, ha="center", va="center", size=6)
+        plain_ticks(axes.xaxis)
     legend_below(figure)
     return figure
 
@@ -53,7 +53,7 @@ def cost_figure(standings: Sequence[Standings], subject: str) -> Figure:
     figure, grid = panels(len(standings), 3, PAGE)
     for axes, one in zip(grid, standings, strict=True):
         axes.set(title=plain(one.case.title), xscale="log", yscale="log")
-        axes.set(xlabel="seconds", ylabel=_score_label(one))
+        axes.set(xlabel="CPU seconds a run", ylabel=_score_label(one))
         by_time = sorted(one.ranked, key=lambda series: series.final["seconds"].median())
         front: list[Series] = []
         for series in by_time:
@@ -62,12 +62,12 @@ def cost_figure(standings: Sequence[Standings], subject: str) -> Figure:
             if series.method == subject or front[-1] is series:
                 _mark(axes, _point(one, series), series)
             else:
-                axes.plot(*_point(one, series), "o", color=_OTHERS, markersize=2.5)
+                axes.plot(*_point(one, series), "o", color=_OTHERS, ms=2.5, label="Other methods")
         if front:
             points = np.array([_point(one, series) for series in front])
             axes.step(*points.T, where="post", color=INK, linewidth=0.6, zorder=1)
-        _plain_ticks(axes.xaxis)
-        _plain_ticks(axes.yaxis)
+        plain_ticks(axes.xaxis)
+        plain_ticks(axes.yaxis)
     legend_below(figure)
     return figure
 
@@ -92,16 +92,3 @@ def _mark(axes: Axes, point: tuple[float, float], series: Series) -> None:
 def _score_label(standings: Standings) -> str:
     label = column_label(standings.metric)
     return f"{label} ÷ best possible" if standings.is_relative else label
-
-
-def _plain_ticks(axis: Axis) -> None:
-    """Round numbers on a logarithmic axis, as many as there is room for."""
-    low, high = axis.get_view_interval()
-    powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
-    for leading in ((1, 1.2, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
-        ticks = [tick for tick in np.outer(powers, leading).flat if low <= tick <= high]
-        if len(ticks) <= _MOST_TICKS:
-            break
-    axis.set_major_locator(FixedLocator(ticks, _MOST_TICKS) if len(ticks) > 1 else MaxNLocator(3))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_locator(NullLocator())

@@ -121,7 +121,7 @@ def _draw_figures(
     for effort, standings in (("evaluations", final), ("seconds", timed)):
         cases = [_duel(one, subject) for one in standings]
         figure = curves.case_figure(cases, effort, "w2")
-        caption = f"The subject and its best rival at equal {effort}. {curves.CAPTION}{notes}"
+        caption = f"One method and its best rival at equal {effort}. {curves.CAPTION}{notes}"
         page.figure(f"curves_{effort}", figure, caption)
 
 

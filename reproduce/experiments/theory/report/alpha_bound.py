@@ -81,6 +81,7 @@ def _error_figure(rows: pd.DataFrame) -> Figure:
             axes.plot(curve["alpha"], curve["bound"], "--", color=colour, linewidth=0.8)
             axes.plot(curve["alpha"], curve["sharp_bound"], ":", color=colour, linewidth=1)
             mark_verdicts(axes, curve, "alpha", colour)
+        axes.plot([], [], color=INK, label="true error")
         axes.plot([], [], "--", color=INK, linewidth=0.8, label="bound")
         if pair["sharp_bound"].notna().any():
             axes.plot([], [], ":", color=INK, linewidth=1, label="our sharp bound")
@@ -90,7 +91,7 @@ def _error_figure(rows: pd.DataFrame) -> Figure:
 
 
 def _tightness_figure(rows: pd.DataFrame, found: pd.DataFrame) -> Figure:
-    figure, ((falling, by_alpha, by_mu),) = subplots(1, 3, PAGE, aspect=0.85)
+    figure, ((falling, by_alpha, by_mu),) = subplots(1, 3, PAGE, aspect=0.95)
     colours = pair_colours(rows)
     for name, pair in rows.groupby("pair", sort=False):
         curve, colour = pair[pair["blend"] == pair["blend"].max()], colours[name]
@@ -105,9 +106,10 @@ def _tightness_figure(rows: pd.DataFrame, found: pd.DataFrame) -> Figure:
         by_alpha.plot([], [], color=INK, linewidth=1, label="of our sharp bound")
     for (stage, cases), marker in zip(found.groupby("stage", sort=False), "x*", strict=False):
         by_mu.plot(1 / cases["mu"], cases["ratio"], marker, color=INK, label=f"search, {stage}")
-    falling.set(xlabel="α", ylabel="KKL$_α$ / KKL")
-    by_alpha.set(xscale="log", xlabel="α", ylabel="error / bound")
+    falling.set(xlabel="α", ylabel="KKL$_α$ / KKL", title="KKL$_α$ against α")
+    by_alpha.set(xscale="log", xlabel="α", ylabel="error / bound", title="Share of each bound")
     by_mu.set(xscale="log", yscale="log", xlabel="1/μ", ylabel="largest error / bound")
+    by_mu.set_title("Closest approach to the bound")
     by_mu.tick_params("x", which="minor", labelbottom=False)
     by_mu.axhline(1, color=REFERENCE, linewidth=0.8)
     legend_below(figure)

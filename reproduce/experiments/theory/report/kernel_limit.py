@@ -56,7 +56,8 @@ def _draw_sweep(axes: Axes, rows: pd.DataFrame, varied: str) -> None:
     }
     for label, curve in rows.groupby("label", sort=False):
         colour, dashes, width = looks[str(label)]
-        axes.plot(curve[varied], curve["value"], dashes, color=colour, linewidth=width, label=label)
+        name = "KKL, α = 0" if label == "KKL" else label
+        axes.plot(curve[varied], curve["value"], dashes, color=colour, linewidth=width, label=name)
     name, fixed = _AXES[varied]
-    title = f"{fixed} {rows[fixed].iloc[0]:g}"
+    title = f"At {fixed} {rows[fixed].iloc[0]:g}"
     axes.set(xscale="log", yscale="log", xlabel=name, ylabel="divergence", title=title)

@@ -17,6 +17,7 @@ from kkl.reproduce.drawing.style import (
     subplots,
 )
 from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.drawing.ticks import plain_ticks
 from kkl.reproduce.experiments.theory.report.bound_checks import (
     mark_verdicts,
     name_verdicts,
@@ -51,7 +52,7 @@ def error(rows: pd.DataFrame) -> Figure:
     if rows["predicted"].notna().any():
         key.plot([], [], color=INK, linewidth=0.7, label="exact law")
     key.plot([], [], "--", color=INK, linewidth=1, label="bound")
-    key.plot([], [], "D", color=INK, markerfacecolor="white", label="says something from here")
+    key.plot([], [], "D", color=INK, markerfacecolor="white", label="bound stops being vacuous")
     name_verdicts(key, rows)
     legend_below(figure)
     return figure
@@ -81,7 +82,7 @@ def law(rows: pd.DataFrame) -> Figure:
                 "label": f"α = {alpha:g}",
             }
             axes.errorbar(curve["n"], curve["over_law"], bars, marker=".", **look)
-        axes.set(yscale="linear", ylim=(0.5, 1.7))
+    plain_ticks(grid[0][0].yaxis)
     legend_below(figure)
     return figure
 
@@ -116,7 +117,9 @@ def bias_and_spread(rows: pd.DataFrame) -> Figure:
     colours = ordered_colours(sorted(rows["alpha"]))
     bias = rows["bias"].abs()
     rows = rows.assign(bias=bias.where(bias > 3 * rows["spread"] / np.sqrt(rows["runs"])))
-    figure, grid = pair_panels(rows, "n", "error of KKL$_α$", sharey=False)
+    # Far beyond the last bias that the runs resolve, there is nothing to compare.
+    reach = 100 * float(_root_n_pairs(rows).dropna(subset="bias")["n"].max())
+    figure, grid = pair_panels(rows[~(rows["n"] > reach)], "n", "error of KKL$_α$", sharey=False)
     looks = {"bias": ".-", "spread": "--"}
     for axes, pair in grid:
         for alpha, curve in pair.groupby("alpha"):
@@ -140,6 +143,7 @@ def unequal_sizes(rows: pd.DataFrame) -> Figure:
         axes.errorbar(curve["m_over_n"], scaled, bars, color=colour, label=pair_label(name))
         axes.plot(curve["m_over_n"], curve["predicted"] * root, "x", color=colour)
     axes.set(xscale="log", xlabel="m/n", ylabel="error · √min(n, m)", title=f"α = {alpha:g}")
+    axes.plot([], [], "x", color=INK, label="exact law")
     axes.set_ylim(bottom=0)
     legend_below(figure)
     return figure

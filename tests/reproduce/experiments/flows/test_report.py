@@ -114,9 +114,28 @@ def test_every_metric_that_was_asked_for_is_in_the_summary(tmp_path):
     results, page = stored([row | scores for row in run("kkl", 0, 0.5)]), Page(tmp_path)
     results.config["metrics"] = [*scores, "w2"]
     draw_summary(Flows(results), page)
-    table = page.items[0].table
+    table = page.items[1].table
     assert table.header[2:7] == ["W₂", "energy distance", "W₁", "stray share", "mode weight error"]
     assert table.cells[0][2:7] == ["0.5", "0.25", "0.25", "0.25", "–"]
+
+
+def test_the_main_table_has_the_ranking_score_and_every_lost_run(tmp_path):
+    page, sound = Page(tmp_path), [run("kkl", seed, 0.5) for seed in (0, 1)]
+    draw_summary(Flows(stored(*sound)), page)
+    lost = [run("mmd", 0, 0.7), run("mmd", 1, math.inf, "diverged")]
+    draw_summary(Flows(stored(*sound, *lost)), page)
+    whole, with_loss = (item.table for item in page.items if item.main)
+    assert [name for name in whole.header if name != "rank"] == [
+        *("method", "W₂", "quartiles", "seconds")
+    ]
+    assert with_loss.columns[with_loss.header.index("unfinished")] == ["none", "1 diverged"]
+
+
+def test_each_panel_of_curves_shows_the_score_that_ranks_its_case():
+    own = {"ranked_by": "mixture_w2", "mixture_w2": 0.3}
+    runs = [run("kkl", 0, 0.5), [row | own for row in run("kkl", 0, 0.5, problem="modes")]]
+    figure = case_figure(Flows(stored(*runs)).cases, "step", "w2")
+    assert [axes.get_ylabel() for axes in figure.axes] == ["W₂", "mixture W₂"]
 
 
 def test_a_replaced_setting_is_named_and_splits_no_series():

@@ -4,16 +4,12 @@ import math
 from dataclasses import replace
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from kkl.reproduce.drawing.page import Page
-from kkl.reproduce.drawing.panels import finished_rows, panels
-from kkl.reproduce.drawing.style import INK, PAGE, legend_below, method_style, plain
-from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.drawing.panels import finished_rows
+from kkl.reproduce.experiments.speed.report.figures import ratio_figure, scaling_figure
 from kkl.reproduce.store import Results
 
-_FASTER, _SLOWER = method_style("kkl").colour, method_style("mmd").colour
-_TIE = 1.05
 _OPTIONAL = ("group", "series", "speedup", "reference", "value_error", "gradient_error", "runs_on")
 _NAMES = {
     "kkl": "KKL",
@@ -45,9 +41,10 @@ def draw(results: Results, page: Page) -> None:
     if not raced.empty:
         caption = (
             f"Value and gradient in float64, {_setting(raced)}. The ratio is the rival's median "
-            "time over ours, so below 1 we are slower."
+            "time over ours, so below 1 we are slower. Each cloud has n points, and the textbook "
+            "is the paper's formula, written directly in PyTorch."
         )
-        page.figure("ratios", _ratio_figure(raced), caption)
+        page.figure("ratios", ratio_figure(raced), caption)
         page.table("ratios", _ratio_table(raced), caption, main=True)
         headline = raced[raced["case"].isin(results.config["headline"])]
         if not headline.empty:
@@ -57,7 +54,7 @@ def draw(results: Results, page: Page) -> None:
         caption = (
             f"Time and the process's peak memory against the points a side, {_setting(sized)}."
         )
-        page.figure("scaling", _scaling_figure(sized), caption)
+        page.figure("scaling", scaling_figure(sized), caption)
         page.table("scaling", _scaling_table(sized[sized["ours"]]), caption, main=True)
     columns = {
         "title": "case",
@@ -131,55 +128,3 @@ def _scaling_table(sized: pd.DataFrame) -> pd.DataFrame:
             "whole process, MB": sized["process_mb"],
         }
     )
-
-
-def _ratio_figure(raced: pd.DataFrame) -> Figure:
-    """One bar a case, from equal time, under the heading of its group and sorted within it."""
-    lines: list[pd.Series | str] = []
-    groups = raced["group"].astype(object).fillna("All cases")
-    for group, members in raced.groupby(groups, sort=False):
-        lines += [str(group), *(row for _, row in members.sort_values("speedup")[::-1].iterrows())]
-    figure, (axes,) = panels(width=PAGE, aspect=0.12 + 0.022 * len(lines))
-    for place, line in enumerate(lines):
-        if isinstance(line, str):
-            axes.axhspan(place - 0.4, place + 0.4, color="#f0f0f0", linewidth=0)
-            continue
-        ratio = line["speedup"]
-        colour, word = (_FASTER, "faster") if ratio >= 1 else (_SLOWER, "slower")
-        axes.barh(place, ratio - 1, 0.7, left=1, color=colour)
-        factor = max(ratio, 1 / ratio)
-        verdict = f"{format_number(factor, 2)}× {word} than" if factor > _TIE else "as fast as"
-        text = f"{verdict} {line['rival_name']}"
-        # A long bar holds its own text. Any other is written to its right.
-        start, ink = (1, "white") if ratio >= 300 else (max(ratio, 1), INK)
-        axes.annotate(
-            plain(text), (start, place), (4, 0), textcoords="offset points", va="center", color=ink
-        ).set_fontsize(7)
-    titles = [plain(line if isinstance(line, str) else line["title"]) for line in lines]
-    axes.set_yticks(range(len(lines)), titles)
-    for label, line in zip(axes.get_yticklabels(), lines, strict=True):
-        label.set_fontweight("bold" if isinstance(line, str) else "normal")
-    axes.axvline(1, color=INK, linewidth=0.8)
-    ratios = raced["speedup"]
-    axes.set(xscale="log", xlim=(min(ratios.min(), 1) / 1.5, max(1.2 * ratios.max(), 1e4)))
-    axes.set(xlabel="the rival's time over ours", ylim=(len(lines) - 0.4, -0.6))
-    axes.xaxis.set_major_formatter("{x:g}×")
-    axes.tick_params(axis="y", length=0)
-    axes.grid(visible=False, axis="y")
-    wins, losses = (ratios > _TIE).sum(), (ratios < 1 / _TIE).sum()
-    figure.suptitle(
-        f"Of {len(raced)} cases {_setting(raced)}, ours is faster in {wins} and slower in {losses}",
-        fontweight="bold",
-    )
-    return figure
-
-
-def _scaling_figure(sized: pd.DataFrame) -> Figure:
-    figure, both = panels(2, aspect=0.65)
-    measures = {"seconds": "seconds", "process_mb": "peak memory, MB"}
-    for axes, (column, label) in zip(both, measures.items(), strict=True):
-        for (series, name), curve in sized.sort_values("n").groupby(["series", "name"]):
-            axes.plot(curve["n"], curve[column], "o-", label=plain(f"{name}, {series}"))
-        axes.set(xscale="log", yscale="log", xlabel="points a side", ylabel=label)
-    legend_below(figure)
-    return figure
