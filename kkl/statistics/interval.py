@@ -22,6 +22,8 @@ LEAST_BIAS_GROWTH = 1.5
 _SPLITS, _NULL_SPLITS = 8, 6
 # Without first variations, the standard error has to come from the splits too.
 _SPLITS_FOR_ERROR = 32
+# In standard errors. Between the two, a few splits may have been unlucky, so more are drawn.
+_LIKELY, _CERTAIN, _SPLITS_TO_CONFIRM = 3, 12, 16
 
 
 @dataclass(frozen=True)
@@ -140,9 +142,15 @@ def _leftover_bias(
     """
     null = null_values(divergence, points, _NULL_SPLITS, rng)
     _require_finite(divergence, *null.halves, *null.quarters)
-    if _shortfall(null, LEAST_BIAS_GROWTH, errors=3) > 0:
+    if _is_slow(null, _LIKELY) and not _is_slow(null, _CERTAIN):
+        null = null_values(divergence, points, _SPLITS_TO_CONFIRM, rng)
+    if _is_slow(null, _LIKELY):
         raise _too_few(divergence, points, name, null)
     return max(_shortfall(null, 2, errors=1), 0)
+
+
+def _is_slow(null: NullValues, errors: float) -> bool:
+    return _shortfall(null, LEAST_BIAS_GROWTH, errors) > 0
 
 
 def _shortfall(null: NullValues, growth: float, errors: float) -> float:
