@@ -31,6 +31,8 @@ from .kernels import RadialKernel as RadialKernel
 from .kernels import median_distance as median_distance
 from .objective import Objective as Objective
 from .plain_function import as_divergence as as_divergence
+from .statistics.debiased import Debiased as Debiased
+from .statistics.entropy import kernel_entropy as kernel_entropy
 from .statistics.interval import ConfidenceInterval as ConfidenceInterval
 from .statistics.interval import confidence_interval as confidence_interval
 from .statistics.two_sample import TwoSampleTest as TwoSampleTest

@@ -13,6 +13,8 @@ from kkl.errors import NotApplicable
 from kkl.laws import Array
 
 _BATCH_ENTRIES = 2**20
+# A large sample is stood for by a quarter of it, as all of it would cost eight times as much.
+_FEWEST_ADDED = 256
 # In radii of the data. A kernel bounds what a far point can add, so it may be very far.
 _FAR_FOR_KERNELS, _FAR = 100.0, 2.0
 
@@ -60,7 +62,10 @@ def with_unseen_mass(
             for_x, for_y = (z[rng.choice(len(z), math.ceil(count))] for z in (for_x, for_y))
             return float(divergence(torch.cat([x, for_x]), torch.cat([y, for_y])))
 
-    return value(y, x), value(centre + offset, centre - offset)
+    def some(points: Tensor) -> Tensor:
+        return points[rng.permutation(len(points))[: max(_FEWEST_ADDED, len(points) // 4)]]
+
+    return value(some(y), some(x)), value(centre + offset, centre - offset)
 
 
 def _mixed(points: Tensor, added: Tensor, count: float) -> Cloud:
