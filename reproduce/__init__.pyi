@@ -3,10 +3,13 @@ from .cells import Output as Output
 from .cells import Spec as Spec
 from .drawing.page import Page as Page
 from .drawing.panels import panels as panels
+from .experiments.coverage.cases import student_quantiles as student_quantiles
+from .experiments.coverage.experiment import Coverage as Coverage
 from .experiments.density.experiment import DensityExperiment as DensityExperiment
 from .experiments.density.experiment import DensityProblem as DensityProblem
 from .experiments.density.experiment import DensityTuning as DensityTuning
 from .experiments.flows.experiment import FlowExperiment as FlowExperiment
+from .experiments.generator.experiment import DigitGenerator as DigitGenerator
 from .experiments.leaderboard.experiment import Leaderboard as Leaderboard
 from .experiments.leaderboard.separation import Separation as Separation
 from .experiments.leaderboard.tuning import Tuning as Tuning

@@ -18,6 +18,8 @@ REPORTS = {
     "sensitivity": "experiments.leaderboard.report.sensitivity",
     "separation": "experiments.leaderboard.report.separation",
     "tuning": "experiments.leaderboard.report.tuning",
+    "coverage": "experiments.coverage.report",
+    "generator": "experiments.generator.report",
     "density_target": "experiments.density.report",
     "rings_as_published": "experiments.paper.report.rings_as_published",
     "rings_seeds": "experiments.paper.report.rings_seeds",

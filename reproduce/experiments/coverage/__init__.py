@@ -1,0 +1,1 @@
+"""How often `kkl.confidence_interval` answers, and how often it then holds the true value."""

@@ -1,0 +1,1 @@
+"""What a divergence between minibatches does to a generator, with and without `kkl.Debiased`."""
