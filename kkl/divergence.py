@@ -270,6 +270,8 @@ class KernelDivergence(Divergence):
             )
 
     def resolve(self, x: Tensor, y: Tensor) -> Self:
+        if type(self.kernel.bandwidth) is float and is_plain(self.kernel):
+            return self
         kernel = self.kernel.resolve(x, y)
         return self if kernel is self.kernel else replace(self, kernel=kernel)  # type: ignore[type-var]
 

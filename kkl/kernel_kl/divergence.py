@@ -62,8 +62,8 @@ class KKL(KernelDivergence):
 
     def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         alpha, kernel = float(self.alpha), self.kernel
-        batched = is_batched_kernel(kernel) and is_batched(x, y, alpha)
-        if not batched or needs_halo(kernel, alpha, wanted):
+        suits = is_batched(x, y, alpha) and not needs_halo(kernel, alpha, wanted)
+        if not (suits and is_batched_kernel(kernel)):
             return super().evaluate_batch(x, y, wanted)
         of_grams = partial(evaluate_grams, alpha=alpha, tolerance=self.tolerance, wanted=wanted)
         result = evaluate_pairs(x, y, kernel, of_grams)

@@ -54,16 +54,15 @@ class Kernel(ABC):
     def sigma(self) -> float:
         """The one bandwidth. If that is a tensor, so is this, which lets `gram` follow it."""
         value: Any = self.bandwidth
-        if isinstance(value, tuple | str | Tensor):
-            value, *others = listed(value)
-            if others or isinstance(value, str):
-                raise InputError(
-                    f"one bandwidth is needed here, got {self.bandwidth!r}. "
-                    'kernel.resolve(x, y) settles "median" and lists'
-                )
-            if isinstance(value, Tensor):
-                return value.double()  # type: ignore[return-value]
-        return float(value)
+        if type(value) is float:
+            return value
+        value, *others = listed(value)
+        if others or isinstance(value, str):
+            raise InputError(
+                f"one bandwidth is needed here, got {self.bandwidth!r}. "
+                'kernel.resolve(x, y) settles "median" and lists'
+            )
+        return value.double() if isinstance(value, Tensor) else float(value)  # type: ignore[return-value]
 
     def resolve(self, x: Tensor, y: Tensor) -> "Kernel":
         """This kernel as the solvers take it.

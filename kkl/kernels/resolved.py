@@ -84,6 +84,8 @@ def unwrapped(kernel: Kernel) -> Kernel:
 
 def is_plain(kernel: Kernel) -> bool:
     """Whether a kernel is known to hold no tensor."""
+    if type(kernel) in BUILT_IN and type(kernel.bandwidth) is float:
+        return True  # The usual case, of which every microsecond shows in a small call.
     return type(unwrapped(kernel)) in BUILT_IN and not has_tensor(kernel.bandwidth)
 
 
