@@ -24,7 +24,8 @@ class DrMMD(TargetFirst, KernelDivergence):
     It tends to `MMD` as λ → ∞, and to the χ² divergence as λ → 0.
 
     Args:
-        regularisation: λ.
+        kernel: The kernel of the feature map.
+        regularisation: λ, from 1e-7 to 1e12.
     """
 
     kernel: Kernel

@@ -37,9 +37,20 @@ def extended_kkl(
     *,
     extended: bool = True,
 ) -> tuple[float, LongArray, LongArray]:
-    """The value and its derivatives in x and in y, for the radial kernel of this class name.
+    """KKL_α and its derivatives in the points, by an algorithm of its own.
 
-    Without `extended` it runs in float64: as independent, but no more accurate than the library.
+    Args:
+        kernel: The class name of a built-in radial kernel.
+        bandwidth: Its σ.
+        alpha: α, between 0 and 1.
+        x: Points of shape (n, d).
+        y: Points of shape (m, d).
+        x_weights: The weights of x. They are equal by default.
+        y_weights: The weights of y. They are equal by default.
+        extended: False runs it in float64: as independent, but no more accurate than the library.
+
+    Returns:
+        The value, and its derivatives in x and in y.
     """
     dtype, residual = (np.longdouble, 1e-18) if extended else (np.float64, 1e-14)
     if (extended and not AVAILABLE) or kernel not in _PROFILES:

@@ -25,8 +25,9 @@ class KALE(TargetFirst, KernelDivergence):
     It tends to half of `MMD` as λ → ∞, and to the KL divergence as λ → 0.
 
     Args:
-        regularisation: λ.
-        tolerance: the inner solver's largest duality gap, as a share of the value. The witness,
+        kernel: The kernel of the feature map φ.
+        regularisation: λ, from 1e-7 to 1e12.
+        tolerance: The inner solver's largest duality gap, as a share of the value. The witness,
             whose gradient moves the points, errs by its square root.
     """
 
@@ -54,7 +55,17 @@ class KALE(TargetFirst, KernelDivergence):
         x_weights: ArrayInput | None = None,
         y_weights: ArrayInput | None = None,
     ) -> tuple[float, float]:
-        """The value and its duality gap: up to rounding, KALE is in [value − gap, value]."""
+        """The value, with a certificate of its accuracy.
+
+        Args:
+            x: Points of shape (n, d).
+            y: Points of shape (m, d).
+            x_weights: The weights of x, of shape (n,). They are equal by default.
+            y_weights: The weights of y, of shape (m,). They are equal by default.
+
+        Returns:
+            The value and its duality gap. Up to rounding, KALE is in [value − gap, value].
+        """
         source, target = (cloud.detach() for cloud in as_pair(x, y, x_weights, y_weights))
         with self.grad_mode():
             evaluator = self.resolve_for(source, target).towards(target)

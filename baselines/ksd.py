@@ -29,7 +29,7 @@ class KSD(KernelDivergence):
     points only count towards a median bandwidth.
 
     Args:
-        kernel: a smooth radial kernel.
+        kernel: A smooth radial kernel. Its bandwidth may be learnt, or be a list.
 
     >>> KSD(Gaussian(bandwidth=1.0)).bind([0.0], score=lambda x: -x)([2.0])
     5.0

@@ -25,6 +25,8 @@ class NoisyMMD:
     itself would double a step's cost, so the states carry no objective.
 
     Args:
+        kernel: The kernel of the means μ.
+        step_size: The factor on the gradient.
         noise: β at the start, a length.
         noise_steps: β falls linearly to 0 over this many steps.
     """
@@ -42,10 +44,21 @@ class NoisyMMD:
 
     @property
     def schedule(self) -> Schedule:
+        """How many steps have noise."""
         return Schedule(self.noise_steps if self.noise else 0, "steps")
 
     @torch.no_grad()  # A user's kernel may have parameters.
     def __call__(self, x: Tensor, target: Target, seed: int) -> Iterator[State]:
+        """Run the flow.
+
+        Args:
+            x: The particles at the start, as float64 of shape (n, d).
+            target: What they flow to.
+            seed: Chooses the noise.
+
+        Yields:
+            The state after each step, from step 0.
+        """
         interaction = interaction_of(self.kernel.resolve(x, target.cloud.support().points))
         weights = torch.cat([x.new_full((len(x),), 2 / len(x)), -2 * target.weights])
         # Drawn on the CPU, so that a seed gives the same flow on every device.

@@ -34,8 +34,8 @@ class Sinkhorn(TargetFirst):
     It tends to W2² as ε → 0. Memory is quadratic in the number of points.
 
     Args:
-        epsilon: a squared length.
-        tolerance: the total mass by which a plan's marginals may miss the weights. The gradient
+        epsilon: ε, a squared length.
+        tolerance: The total mass by which a plan's marginals may miss the weights. The gradient
             errs in proportion to it, and the value in proportion to its square.
 
     >>> round(Sinkhorn(epsilon=0.1)([[0.0, 0.0]], [[3.0, 4.0]]), 9)

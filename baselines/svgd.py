@@ -31,13 +31,13 @@ class SVGD:
     It sees only the target's score, never its points.
 
     Args:
-        kernel: with a `"median"` bandwidth, σ² = median(|x_i − x_j|²)/(2 log(n + 1)) over the
+        kernel: With a `"median"` bandwidth, σ² = median(|x_i − x_j|²)/(2 log(n + 1)) over the
             particles at every step.
-        step_size: the factor on the velocity or, when `adaptive`, the usual length of a step.
-        adaptive: divide each particle's velocity by its running root mean square, so that the
+        step_size: The factor on the velocity or, when `adaptive`, the usual length of a step.
+        adaptive: Divide each particle's velocity by its running root mean square, so that the
             step suits any scale of score. Such steps would jitter for ever, so after tempering
             a particle's step shrinks each time that it turns back (Kesten's rule).
-        tempering_steps: the score's factor rises from 0 to 1 over this many steps. The particles
+        tempering_steps: The score's factor rises from 0 to 1 over this many steps. The particles
             spread out first, and so reach modes that are far from the source.
     """
 
@@ -59,9 +59,20 @@ class SVGD:
 
     @property
     def schedule(self) -> Schedule:
+        """How many steps the tempering takes."""
         return Schedule(self.tempering_steps, "steps")
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Iterator[State]:
+        """Run the flow.
+
+        Args:
+            x: The particles at the start, as float64 of shape (n, d).
+            target: What they flow to, which must have a score.
+            seed: Unused, as nothing is random.
+
+        Yields:
+            The state after each step, from step 0.
+        """
         if target.score is None:
             raise no_score("SVGD")
         normaliser = _Normaliser()

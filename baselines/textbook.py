@@ -18,8 +18,16 @@ def textbook_kkl(
 ) -> Tensor:
     """Tr(K_p log K_p) − Tr(I_α K log K), by two dense eigendecompositions.
 
-    Weights must sum to 1. With a radial kernel, the clouds may be batches. The gradient is
-    autograd's, which is not finite at tied eigenvalues.
+    Args:
+        x: Points of shape (n, d). With a radial kernel, they may be a batch.
+        y: Points of shape (m, d), likewise.
+        alpha: α, above 0.
+        kernel: A kernel whose bandwidth is a number.
+        x_weights: The weights of x, which must sum to 1. They are equal by default.
+        y_weights: The weights of y, likewise.
+
+    Returns:
+        The value. Its gradient is autograd's, which is not finite at tied eigenvalues.
     """
     n, m = x.shape[-2], y.shape[-2]
     a = x.new_full((n,), 1 / n) if x_weights is None else x_weights

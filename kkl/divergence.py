@@ -27,7 +27,14 @@ if TYPE_CHECKING:
 
 
 class Wanted(NamedTuple):
-    """Which derivatives an evaluation must hold beside the value."""
+    """Which derivatives an evaluation must hold beside the value.
+
+    Attributes:
+        x_gradient: That in the source's points.
+        x_variation: That in the source's weights.
+        y_gradient: That in the target's points.
+        y_variation: That in the target's weights.
+    """
 
     x_gradient: bool = False
     x_variation: bool = False
@@ -36,11 +43,15 @@ class Wanted(NamedTuple):
 
 
 class Evaluation(NamedTuple):
-    """A value and its derivatives, all float64.
+    """A value and its derivatives, all float64. A wanted one is None where it does not exist.
 
-    A variation, of shape (n,), is the derivative in each weight, up to a constant. A gradient,
-    of shape (n, d), is the Wasserstein gradient: the derivative in each point over its weight.
-    A wanted derivative is None where it does not exist.
+    Attributes:
+        value: A scalar.
+        x_gradient: The Wasserstein gradient, of shape (n, d): the derivative in each point of the
+            source over its weight.
+        x_variation: The derivative in each weight of the source, up to a constant, of shape (n,).
+        y_gradient: The Wasserstein gradient in the target, of shape (m, d).
+        y_variation: The derivative in each weight of the target, of shape (m,).
     """
 
     value: Tensor
@@ -75,35 +86,90 @@ class Divergence(ABC):
 
     @abstractmethod
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        """The value and the wanted derivatives, for checked clouds without autograd history."""
+        """The value and the wanted derivatives, for checked clouds without autograd history.
+
+        Args:
+            x: The source: finite float64 points, and weights that sum to 1.
+            y: The target, likewise.
+            wanted: The derivatives to find.
+
+        Returns:
+            The value, and at least those derivatives.
+        """
 
     def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         """`evaluate` with a leading axis on every tensor. Override it to do all pairs at once.
 
         This divergence is not yet resolved: each pair has its own median bandwidth. A cloud that
         the batch shares arrives expanded.
+
+        Args:
+            x: The sources, with points of shape (B, n, d).
+            y: The targets, with points of shape (B, m, d).
+            wanted: The derivatives to find.
+
+        Returns:
+            The evaluations of the pairs, stacked.
         """
         pairs = zip(x.unbind(), y.unbind(), strict=True)
         return stacked(self.resolve_for(p, q).evaluate(p, q, wanted) for p, q in pairs)
 
     def resolve(self, x: Tensor, y: Tensor) -> Self:
-        """This divergence with every setting that depends on the points made a number."""
+        """This divergence with every setting that depends on the points made a number.
+
+        Args:
+            x: Float64 points of shape (n, d).
+            y: Float64 points of shape (m, d).
+
+        Returns:
+            A divergence that is ready for `evaluate` and `towards`.
+        """
         return self
 
     def resolve_for(self, x: Cloud, y: Cloud) -> Self:
-        """`resolve` on the points that have weight."""
+        """`resolve` on the points that have weight.
+
+        Args:
+            x: The source: finite float64 points, and weights that sum to 1.
+            y: The target, likewise.
+
+        Returns:
+            A divergence that is ready for `evaluate` and `towards`.
+        """
         return self.resolve(x.support().points, y.support().points)
 
     def for_clouds(self, x: Cloud, y: Cloud) -> Self:
-        """`resolve_for`, except that the kernel goes on following the tensors that it holds."""
+        """`resolve_for`, except that the kernel goes on following the tensors that it holds.
+
+        Args:
+            x: The source: finite float64 points, and weights that sum to 1.
+            y: The target, likewise.
+
+        Returns:
+            A divergence to call again and again, with one median bandwidth.
+        """
         return self.resolve_for(x, y)
 
     def with_score(self, score: Score) -> "Divergence":
-        """This divergence for a target whose ∇ log q is known. Override it to keep the score."""
+        """This divergence for a target whose ∇ log q is known. Override it to keep the score.
+
+        Args:
+            score: ∇ log q, as a torch function from shape (n, d) to (n, d).
+
+        Returns:
+            A divergence that holds the score, or this one if it uses none.
+        """
         return self
 
     def towards(self, y: Cloud) -> Evaluator:
-        """`evaluate` for one target. Override it to keep the target's factors or a warm start."""
+        """`evaluate` for one target. Override it to keep the target's factors or a warm start.
+
+        Args:
+            y: The target: finite float64 points, and weights that sum to 1.
+
+        Returns:
+            A function of the source and the wanted derivatives.
+        """
         return lambda x, wanted: self.evaluate(x, y, wanted)
 
     @overload
@@ -129,11 +195,19 @@ class Divergence(ABC):
         x_weights: ArrayInput | None = None,
         y_weights: ArrayInput | None = None,
     ) -> Any:
-        """The divergence of x, of shape (n, d), from y, of shape (m, d).
+        """The divergence of x from y.
 
-        Arrays give a float. Tensors give a scalar of their dtype and device, which can be
-        differentiated once in the points and the weights. Weights are normalised. With a leading
-        axis of size B on any of the four, the result has shape (B,).
+        Args:
+            x: Points of shape (n, d), or a batch of shape (B, n, d).
+            y: Points of shape (m, d), or a batch of them.
+            x_weights: The weights of x, of shape (n,) or (B, n). They are normalised, and equal by
+                default.
+            y_weights: The weights of y, likewise.
+
+        Returns:
+            A float for arrays. For tensors, a scalar of their dtype and device, which can be
+            differentiated once in the points, the weights and the kernel's parameters. With a
+            leading axis on any of the four, the result has shape (B,).
         """
         given = x, y, x_weights, y_weights
         with self.grad_mode_for(*given):
@@ -146,7 +220,18 @@ class Divergence(ABC):
         x_weights: ArrayInput | None = None,
         y_weights: ArrayInput | None = None,
     ) -> Tensor | NDArray[np.float64]:
-        """The derivative in each x_i over its weight, in the shape and type of x."""
+        """The derivative in each x_i over its weight, which must be above 0.
+
+        Args:
+            x: Points of shape (n, d), or a batch of shape (B, n, d).
+            y: Points of shape (m, d), or a batch of them.
+            x_weights: The weights of x, of shape (n,) or (B, n). They are normalised, and equal by
+                default.
+            y_weights: The weights of y, likewise.
+
+        Returns:
+            The gradient in the shape and type of x. A flow moves against it.
+        """
 
         def gradient_at(arguments: Arguments) -> tuple[Tensor]:
             source, target = checked_pair(*arguments)
@@ -209,7 +294,13 @@ class Divergence(ABC):
     ) -> "Objective":
         """This divergence as a function of x alone, for repeated calls with one target.
 
-        `score` is the target's ∇ log q as a torch function, for the divergences that use one.
+        Args:
+            y: The target's points, of shape (m, d), or a batch of them. They are copied.
+            y_weights: Their weights, of shape (m,) or (B, m). They are equal by default.
+            score: The target's ∇ log q as a torch function, for the divergences that use one.
+
+        Returns:
+            An objective, which keeps what it can reuse of the target.
         """
         from kkl.objective import Objective
 
@@ -217,11 +308,26 @@ class Divergence(ABC):
         return Objective(self if score is None else self.with_score(score), y, y_weights)
 
     def tracked(self, compute: Computation, arguments: Arguments) -> Tensor:
-        """The value that `compute` gives, joined to autograd."""
+        """The value that `compute` gives, joined to autograd.
+
+        Args:
+            compute: Gives the value and its analytic derivatives, as the method `compute` does.
+            arguments: The points and weights, with their history.
+
+        Returns:
+            A float64 scalar, or a value for each pair of a batch.
+        """
         return differentiable(compute, arguments)
 
     def parameter_probe(self, arguments: Arguments) -> Tensor | None:
-        """A tensor that depends on whatever parameters a kernel may have."""
+        """A tensor that depends on whatever parameters a kernel may have.
+
+        Args:
+            arguments: The points and weights of a call.
+
+        Returns:
+            Some values of the kernel with their history, or None if it can hold no tensor.
+        """
         return None
 
     def grad_mode(self) -> AbstractContextManager[object]:
@@ -229,7 +335,14 @@ class Divergence(ABC):
         return nullcontext()
 
     def grad_mode_for(self, *given: ArrayInput | None) -> AbstractContextManager[object]:
-        """The mode for a call. Arrays give a float, so no derivative need be found."""
+        """The mode for a call. Arrays give a float, so no derivative need be found.
+
+        Args:
+            *given: The points and weights as the caller gave them.
+
+        Returns:
+            A context for the whole call.
+        """
         for each in given:
             if isinstance(each, Tensor):
                 return nullcontext()
@@ -244,6 +357,15 @@ class Divergence(ABC):
     def compute(
         self, arguments: Arguments, wanted: Sequence[bool]
     ) -> tuple[Tensor, list[Tensor | None]]:
+        """Check the arguments and evaluate, outside autograd.
+
+        Args:
+            arguments: The points and weights, without history.
+            wanted: For each of them, whether its derivative is needed.
+
+        Returns:
+            The value, and the derivative in each wanted argument.
+        """
         x, y = checked_pair(*arguments)
         return in_arguments(self._evaluate(x, y, Wanted(*wanted)), x, y, arguments, wanted)
 
@@ -259,7 +381,11 @@ class TargetFirst(Divergence):
 
 
 class KernelDivergence(Divergence):
-    """A divergence that is a dataclass with a `kernel` field."""
+    """A dataclass with a `kernel` field, which sees the points through that kernel alone.
+
+    Attributes:
+        kernel: Its bandwidths and parameters get their gradients without further code.
+    """
 
     kernel: Kernel
 

@@ -42,6 +42,12 @@ class Objective:
     The first x fixes a median bandwidth for all later ones, the rest of its batch included. In a
     batch of targets, each has a bandwidth of its own. The objective owns whatever the divergence
     keeps between calls. A copy or a pickle keeps the bandwidth, and works the rest out again.
+    Whatever it keeps is made anew when a tensor of the kernel has changed.
+
+    Args:
+        divergence: The divergence to bind.
+        y: The target's points, of shape (m, d), or a batch of them.
+        y_weights: Their weights, of shape (m,) or (B, m). They are equal by default.
     """
 
     target: Cloud
@@ -63,7 +69,15 @@ class Objective:
             raise InputError("torch.vmap cannot map over a bound target: call divergence(x, y)")
 
     def __call__(self, x: ArrayInput, x_weights: ArrayInput | None = None) -> Any:
-        """A float for an array, a differentiable scalar for a tensor, or (B,) for a batch."""
+        """The divergence of x from the target.
+
+        Args:
+            x: Points of shape (n, d), or a batch of shape (B, n, d).
+            x_weights: Their weights, of shape (n,) or (B, n). They are equal by default.
+
+        Returns:
+            A float for an array, a differentiable scalar for a tensor, or shape (B,) for a batch.
+        """
         arguments, _ = self._arguments(x, x_weights)
         with self.divergence.grad_mode_for(x, x_weights):
             if self._is_learning(arguments):
@@ -73,9 +87,15 @@ class Objective:
     def value_and_gradient(
         self, x: ArrayInput, x_weights: ArrayInput | None = None
     ) -> tuple[Any, Tensor]:
-        """The value as a float, and the Wasserstein gradient as a float64 tensor of shape (n, d).
+        """The value and the Wasserstein gradient from one evaluation, without history.
 
-        Neither has a history. A batch gives tensors of shape (B,) and (B, n, d).
+        Args:
+            x: Points of shape (n, d), or a batch of shape (B, n, d).
+            x_weights: Their weights, of shape (n,) or (B, n). They are equal by default.
+
+        Returns:
+            A float, and a float64 tensor of shape (n, d). A batch gives tensors of shape (B,) and
+            (B, n, d).
         """
         arguments, order = self._arguments(x, x_weights)
         if is_transformed(*arguments):
@@ -93,7 +113,15 @@ class Objective:
         return value if value.ndim else value.item(), gradient
 
     def evaluate(self, x: Cloud, wanted: Wanted) -> Evaluation:
-        """The evaluation of a checked cloud, or of a batch."""
+        """The evaluation of a checked cloud, or of a batch.
+
+        Args:
+            x: Finite float64 points without history, and weights that sum to 1.
+            wanted: The derivatives to find.
+
+        Returns:
+            The value, and at least those derivatives.
+        """
         if x.points.ndim == 3:
             members = self._members or [self]
             return stacked(

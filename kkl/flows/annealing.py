@@ -67,13 +67,13 @@ class Annealed:
     and its step size, noise or ε then shrink in proportion.
 
     Args:
-        method: the method to run in each stage.
-        evaluations: the length of the schedule: unless given, `kkl.flow`'s steps, or else 500.
+        method: The method to run in each stage.
+        evaluations: The length of the schedule: unless given, `kkl.flow`'s steps, or else 500.
             A stage overruns it until the particles are within reach of the next one, and the
             last stage goes on for as long as it is run, unless it lies below the floor.
-        middle: the unit that shares out the mass, in spreads of the target.
-        last: the final unit, in spacings of the target's points.
-        floor: the least unit in which particles may settle, in radii of the mass that each
+        middle: The unit that shares out the mass, in spreads of the target.
+        last: The final unit, in spacings of the target's points.
+        floor: The least unit in which particles may settle, in radii of the mass that each
             stands for. If `last` is less, the flow ends with five steps in a smaller unit.
     """
 
@@ -104,10 +104,19 @@ class Annealed:
 
     @property
     def schedule(self) -> Schedule:
+        """How many evaluations the stages share."""
         return Schedule(self.evaluations or DEFAULT_EVALUATIONS, "evaluations")
 
     def stages(self, x: Tensor, target: Target) -> list[Stage]:
-        """The schedule for these clouds."""
+        """The schedule for these clouds.
+
+        Args:
+            x: The particles at the start, of shape (n, d).
+            target: What they flow to.
+
+        Returns:
+            The stages, from the largest unit to the smallest.
+        """
         first = FIRST * extent(x, target)
         middle = max(min(self.middle * target.spread, first) or first, FINEST * first)
         settled, last = (
@@ -140,6 +149,16 @@ class Annealed:
         return max(last, self.floor * near.cell_radius(count)), last
 
     def __call__(self, x: Tensor, target: Target, seed: int) -> Generator[State, None, str]:
+        """Run the stages.
+
+        Args:
+            x: The particles at the start, as float64 of shape (n, d).
+            target: What they flow to.
+            seed: Passed on to `method`.
+
+        Yields:
+            The state after each step, from step 0.
+        """
         stages, length = self.stages(x, target), self.schedule.length
         step, spent, reason = 0, 0, ""
         for index in range(len(stages)):

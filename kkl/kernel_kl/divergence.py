@@ -30,6 +30,12 @@ class KKL(KernelDivergence):
     It lies between 0 and log(1/α). For α ≥ 1e-6 the value is within `tolerance` of exact.
     See Chazal, Korba and Bach, NeurIPS 2024.
 
+    Args:
+        alpha: α, the share of p that is mixed into q: 0, or from 1e-9 to 1. At 0 the value is
+            infinite unless every point of x is one of y.
+        kernel: The kernel of the feature map φ.
+        tolerance: The absolute error allowed in the value, from 1e-8 to 0.1. More is faster.
+
     >>> divergence = KKL(alpha=0.1, kernel=Gaussian(bandwidth=1.0))
     >>> round(divergence([[0.0], [1.0]], [[100.0]]), 6)  # far apart: log(1/α)
     2.302585
@@ -97,7 +103,21 @@ def alpha_path(
 ) -> Any:
     """KKL_α(x‖y) at each α, from one set of features.
 
-    Arrays give an array, and tensors a tensor without gradients. A batch gives a row per pair.
+    Args:
+        x: Points of shape (n, d), or a batch of them.
+        y: Points of shape (m, d), or a batch of them.
+        alphas: The values of α, in any order.
+        kernel: By default Gaussian, with the median distance as its bandwidth.
+        x_weights: The weights of x, of shape (n,). They are equal by default.
+        y_weights: The weights of y, of shape (m,). They are equal by default.
+        tolerance: The absolute error allowed in each value.
+
+    Returns:
+        An array for arrays, and a tensor without gradients for tensors. A batch gives a row for
+        each pair.
+
+    >>> alpha_path([0.0], [100.0], [0.1, 1.0], Gaussian(1.0)).round(6).tolist()
+    [2.302585, 0.0]
     """
     if not isinstance(alphas, Iterable):
         raise InputError(f"alphas must be a sequence of numbers, got {alphas!r}")

@@ -133,7 +133,13 @@ class Kernel(ABC):
         with torch.inference_mode(False), torch.enable_grad():
             moving = x.clone().requires_grad_()
             tracked = self.gram(moving, y.clone())
-            return torch.autograd.grad(tracked, moving, coefficients.expand_as(tracked))[0]
+            (gradient,) = torch.autograd.grad(tracked, moving, coefficients.expand_as(tracked))
+        if gradient.isnan().any():
+            raise InputError(
+                f"a kernel must have a gradient, also at x = y, got NaN from {self!r}. Take "
+                "distances with torch.cdist or norm, as a square root has no slope at 0."
+            )
+        return gradient
 
 
 class RadialKernel(Kernel):
@@ -157,8 +163,8 @@ class RadialKernel(Kernel):
     def gram(self, x: Tensor, y: Tensor) -> Tensor:
         if isinstance(self.bandwidth, tuple | Tensor):
             squares = distances.squared_distances(x, y)
-            return mean(member._profile(squares / member.sigma**2) for member in members(self))
-        return self._profile(distances.squared_distances(x, y, self.sigma**-2))
+            return mean(each.profile(_guarded(squares / each.sigma**2)) for each in members(self))
+        return self.profile(_guarded(distances.squared_distances(x, y, self.sigma**-2)))
 
     def slope(self, x: Tensor, y: Tensor, gram: Tensor) -> Tensor:
         """−2 dk/ds, so that ∇k(x, y) = −slope · (x − y)/σ². Override it only for speed.
@@ -185,10 +191,6 @@ class RadialKernel(Kernel):
         length = self.sigma if self.smooth else 0.0
         return distances.weighted_differences(x, y, pulls, length, scales).mul_(-(self.sigma**-2))
 
-    def _profile(self, s: Tensor) -> Tensor:
-        # At a kink, autograd would multiply an infinite slope by 0.
-        return self.profile(s.where(s > 0, 0) if s.requires_grad else s)
-
 
 def members(kernel: AnyKernel) -> list[AnyKernel]:
     """The kernels of one bandwidth each, whose average this kernel is."""
@@ -203,7 +205,7 @@ def mean(tensors: Iterable[Tensor]) -> Tensor:
     total, count = next(remaining), 1
     for tensor in remaining:
         total, count = total + tensor, count + 1
-    return total / count
+    return total if count == 1 else total / count
 
 
 def require_unit_diagonal(gram: Tensor, kernel: Kernel) -> None:
@@ -214,6 +216,11 @@ def require_unit_diagonal(gram: Tensor, kernel: Kernel) -> None:
             f"a kernel must be finite with k(x, x) = 1, got {kernel!r} with a diagonal from "
             f"{low!r} to {high!r}"
         )
+
+
+def _guarded(squares: Tensor) -> Tensor:
+    """Without a history at 0, where autograd would multiply a kink's infinite slope by 0."""
+    return squares.where(squares > 0, 0) if squares.requires_grad else squares
 
 
 def _identity(value: object) -> object:

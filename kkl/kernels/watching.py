@@ -13,7 +13,8 @@ from torch.overrides import TorchFunctionMode
 
 from kkl.arguments import Arguments
 from kkl.errors import InputError
-from kkl.kernels.base import Kernel, mean, members
+from kkl.kernels.bandwidths import has_tensor
+from kkl.kernels.base import Kernel, RadialKernel, mean, members
 from kkl.refusals import is_transformed
 
 _NARROWING = (Tensor.float, Tensor.half, Tensor.bfloat16)
@@ -73,6 +74,8 @@ class _Watch(NoTraining):
     ) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
         used = _tensors([args, list(kwargs.values())])
+        if any(map(torch.nn.parameter.is_lazy, used)):
+            raise InputError(f"{_RULE}, got one with a lazy module. Call that module once first.")
         self.held |= {id(tensor): tensor for tensor in used if id(tensor) not in self._made}
         written = args[:1] if name.endswith("_") and not name.endswith("__") else kwargs.get("out")
         if any(id(tensor) in self.held for tensor in _tensors(written)):
@@ -105,8 +108,18 @@ def probe(kernel: Kernel, x: Tensor, y: Tensor) -> Probe:
     points = torch.cat([x[:2], y[:2]])
     parts = members(kernel.with_bandwidth(1.0) if isinstance(kernel.bandwidth, str) else kernel)
     with Float64() as wide, _Watch(points) as watch:
-        gram = mean(member.gram(points, points) for member in parts)
+        gram = mean(_some_values(member, points) for member in parts)
     return Probe(gram, list(watch.held.values()), wide.was_needed, watch.drops_history)
+
+
+def _some_values(kernel: Any, points: Tensor) -> Tensor:
+    values: Tensor
+    # Watching is slow beside a small problem, and distances by themselves hold nothing.
+    if type(kernel).gram is RadialKernel.gram and not has_tensor(kernel.bandwidth):
+        values = kernel.profile(points.new_ones(1, 1))
+    else:
+        values = kernel.gram(points, points)
+    return values
 
 
 def probed(kernel: Kernel, arguments: Arguments) -> Probe:

@@ -72,6 +72,14 @@ def test_a_list_serves_flows_paths_and_ksd():
     assert_close(results(kkl.Gaussian(parameter([0.5, 1.0, 2.0]))), expected)
 
 
+def test_a_two_sample_test_takes_a_list_as_one_kernel():
+    found, expected = (
+        kkl.two_sample_test(X, Y, [kkl.KKL(0.1, kernel), MMD(kernel)], permutations=19)
+        for kernel in (kkl.Gaussian(WIDTHS), ByHand(0.5))
+    )
+    assert [view.score for view in found.views] == pytest.approx([v.score for v in expected.views])
+
+
 def test_population_values_take_lists_and_tensors():
     p, q = Normal([0.0], 0.3), Normal([0.3], 0.5)
     for kernel, same in [

@@ -242,6 +242,19 @@ def test_a_random_kernel_is_refused():
         MMD(Deep(network(3, 2, Noise())))(X, Y)
 
 
+def test_a_module_that_changes_itself_serves_only_in_one_pass():
+    net = nn.utils.parametrizations.spectral_norm(nn.Linear(3, 2))
+    for module, message in ((net, "own state"), (nn.LazyLinear(2), "lazy")):
+        with pytest.raises(kkl.InputError, match=message):
+            MMD(Deep(module))(X, Y)
+        assert grad(MMD(kkl.OnFeatures(module))(X, Y), module.parameters())[0].isfinite().all()
+
+
+class WithRoot(kkl.Kernel):
+    def gram(self, x, y):
+        return torch.exp(-(x[:, None] - y).square().sum(2).sqrt())
+
+
 class WithMath(kkl.Kernel):
     def gram(self, x, y):
         return gaussian(x, y, math.sqrt(self.sigma))
@@ -251,6 +264,8 @@ def test_what_cannot_be_learnt_says_so():
     width = parameter(0.8)
     with pytest.raises(kkl.InputError, match="makes a Python number"):
         MMD(WithMath(width))(X, Y)
+    with pytest.raises(kkl.InputError, match="got NaN"):
+        MMD(WithRoot()).wasserstein_gradient(X, Y)
     for bandwidth in (width, [width, 2.0]):
         with pytest.raises(kkl.InputError, match="alpha > 0"):
             kkl.KKL(0, kkl.Gaussian(bandwidth))(Y[:3], Y).backward()
