@@ -5,7 +5,7 @@ changed, and a tensor is found whether it lies in a module, an attribute or a cl
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -112,14 +112,11 @@ def probe(kernel: Kernel, x: Tensor, y: Tensor) -> Probe:
     return Probe(gram, list(watch.held.values()), wide.was_needed, watch.drops_history)
 
 
-def _some_values(kernel: Any, points: Tensor) -> Tensor:
-    values: Tensor
+def _some_values(kernel: Kernel, points: Tensor) -> Tensor:
     # Watching is slow beside a small problem, and distances by themselves hold nothing.
     if type(kernel).gram is RadialKernel.gram and not has_tensor(kernel.bandwidth):
-        values = kernel.profile(points.new_ones(1, 1))
-    else:
-        values = kernel.gram(points, points)
-    return values
+        return cast(RadialKernel, kernel).profile(points.new_ones(1, 1))
+    return kernel.gram(points, points)
 
 
 def probed(kernel: Kernel, arguments: Arguments) -> Probe:
