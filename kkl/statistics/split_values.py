@@ -10,15 +10,18 @@ it may compute something else.
 A class with `symmetric = True` is evaluated in one direction only.
 """
 
+from dataclasses import replace
 from functools import partial
 
 import torch
 from torch import Tensor
 
-from kkl.clouds import Cloud, normalised
+from kkl.clouds import Cloud, as_points, normalised
 from kkl.divergence import Divergence, KernelDivergence, Wanted
 from kkl.errors import InputError
 from kkl.kernel_kl.divergence import KKL
+from kkl.kernels import OnFeatures
+from kkl.kernels.resolved import unwrapped
 from kkl.statistics.covariances import covariance_values, kkl_of_covariances
 from kkl.statistics.splits import Splits, SplitValues
 
@@ -29,6 +32,7 @@ _COPIED_ENTRIES = 2**20
 def split_values(divergence: Divergence, splits: Splits) -> SplitValues:
     """The values of a resolved divergence, which must all be finite."""
     with torch.no_grad():
+        divergence, splits = _on_features(divergence, splits)
         parts = [_of_batch(divergence, batch) for batch in splits.batches()]
     backward = [part.backward for part in parts if part.backward is not None]
     return SplitValues(
@@ -37,6 +41,16 @@ def split_values(divergence: Divergence, splits: Splits) -> SplitValues:
         all(part.exact for part in parts),
         parts[0].rounding,
     )
+
+
+def _on_features(divergence: Divergence, splits: Splits) -> tuple[Divergence, Splits]:
+    """The same problem with a deep kernel's features as the points, which runs its network once."""
+    kernel = unwrapped(divergence.kernel) if isinstance(divergence, KernelDivergence) else None
+    if not isinstance(kernel, OnFeatures):
+        return divergence, splits
+    points = as_points(kernel.mapped(splits.points, splits.points[:0])[0], "the features")
+    inner = replace(divergence, kernel=kernel.kernel.resolve(points, points))  # type: ignore[type-var]
+    return inner, replace(splits, points=points)
 
 
 def _of_batch(divergence: Divergence, splits: Splits) -> SplitValues:

@@ -18,7 +18,9 @@ from kkl.numerics.memory import require_memory
 _BATCH = 1000
 # Beside its counts, a draw has a value and a score in each view.
 _BYTES_PER_DRAW = 1000
-_LEAST_LANDMARKS, _MOST_LANDMARKS = 256, 1024
+_LANDMARKS, _MOST_LANDMARKS = 256, 1024
+# A pool of more points than this takes fewer landmarks, as most of its time goes on them.
+_HUGE_POOL, _HUGE_POOL_LANDMARKS = 100_000, 192
 
 
 class SplitValues(NamedTuple):
@@ -62,7 +64,9 @@ class Splits:
     @property
     def landmark_count(self) -> int:
         """How many landmarks stand for a large pool: enough to span its linear functions."""
-        return min(max(_LEAST_LANDMARKS, 2 * self.points.shape[1]), _MOST_LANDMARKS)
+        count, dimension = self.points.shape
+        least = _HUGE_POOL_LANDMARKS if count > _HUGE_POOL else _LANDMARKS
+        return min(max(least, 2 * dimension), _MOST_LANDMARKS)
 
     def first(self, part: slice) -> Tensor:
         """The counts of some of the points, as float64."""
@@ -114,8 +118,10 @@ def draw_splits(x: Tensor, y: Tensor, permutations: int, seed: int) -> Draws:
     rows, owners = _distinct(pooled.numpy(force=True))
     totals = np.bincount(owners)
     dtype = np.min_scalar_type(totals.max())
+    # The binomial coefficient is at least 2ⁿ, and slow to compute when it is huge.
+    possible = math.comb(size, n) if n < 64 else math.inf
     require_memory(
-        (permutations + 1) * (2 * len(totals) * dtype.itemsize + _BYTES_PER_DRAW),
+        min(permutations + 1, possible) * (2 * len(totals) * dtype.itemsize + _BYTES_PER_DRAW),
         torch.device("cpu"),
         f"a test of {size:,} points with {permutations:,} permutations",
         "Use fewer permutations.",
@@ -133,8 +139,7 @@ def draw_splits(x: Tensor, y: Tensor, permutations: int, seed: int) -> Draws:
 
     of_x, of_y, in_order = owners[: len(x)], owners[len(x) :], np.sort(owners)
     observed = split_of(min(of_x, of_y, key=len))
-    # The first test spares a huge binomial coefficient, which is at least 2ⁿ.
-    if n < 64 and math.comb(size, n) <= permutations + 1:
+    if possible <= permutations + 1:
         draws = [split_of(in_order[list(chosen)]) for chosen in combinations(range(size), n)]
         draws.remove(observed)
     else:

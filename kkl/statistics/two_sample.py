@@ -147,14 +147,14 @@ def _checked(given: Tested | Sequence[Tested] | None) -> list[Divergence]:
 def _rungs(divergence: Divergence, splits: Splits) -> list[Divergence]:
     """The divergence resolved on the pool, at each bandwidth that it asks for."""
     pooled = splits.points.repeat_interleave(splits.totals.long(), dim=0)
-    resolved = divergence.resolve(pooled[::2], pooled[1::2])
+    halves = pooled[::2], pooled[1::2]
     if not (
         isinstance(divergence, KernelDivergence) and isinstance(divergence.kernel.bandwidth, str)
     ):
-        return [resolved]
-    assert isinstance(resolved, KernelDivergence)
-    kernels = (resolved.kernel.with_bandwidth(step * resolved.kernel.sigma) for step in LADDER)
-    return [replace(resolved, kernel=kernel) for kernel in kernels]  # type: ignore[type-var]
+        return [divergence.resolve(*halves)]
+    median = divergence.kernel.resolve(*halves).sigma
+    kernels = (divergence.kernel.with_bandwidth(step * median) for step in LADDER)
+    return [replace(divergence, kernel=kernel).resolve(*halves) for kernel in kernels]  # type: ignore[type-var]
 
 
 def _views(divergence: Divergence, draws: Draws) -> Iterator[tuple[View, Floats]]:
@@ -181,6 +181,4 @@ def _views(divergence: Divergence, draws: Draws) -> Iterator[tuple[View, Floats]
 def _bandwidth(divergence: Divergence) -> float | None:
     if not isinstance(divergence, KernelDivergence):
         return None
-    given = divergence.kernel.bandwidth
-    listed = np.ravel(given.tolist() if isinstance(given, Tensor) else given)
-    return float(listed[0]) if len(listed) == 1 else None
+    return None if isinstance(divergence.kernel.bandwidth, tuple) else divergence.kernel.sigma
