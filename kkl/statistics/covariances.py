@@ -15,6 +15,7 @@ from torch import Tensor
 from kkl.kernels import Kernel
 from kkl.low_rank.features import EXACT_RESIDUAL, Basis, landmarks_of_gram, own_gram, residuals
 from kkl.numerics.linalg import row_products, solve_lower, spectrum
+from kkl.statistics.landmarks import PROPOSALS, landmark_count, spread_landmarks
 from kkl.statistics.splits import Splits, SplitValues
 
 #: The divergence of each pair in two stacks of matrices, each of shape (B, r, r).
@@ -65,9 +66,11 @@ def covariance_values(
 
 
 def _components(splits: Splits, kernel: Kernel) -> _Components:
-    points = splits.points[: splits.landmark_count]
+    points = spread_landmarks(splits.points, kernel.gram, landmark_count(splits.points))
     basis, features = landmarks_of_gram(points, kernel, own_gram(points, kernel), EXACT_RESIDUAL)
-    vectors = spectrum(row_products(features * splits.totals[: len(points)].sqrt())).vectors
+    if len(points) < len(splits.points):
+        features = basis.features(splits.points[:PROPOSALS])
+    vectors = spectrum(row_products(features * splits.totals[:PROPOSALS].sqrt())).vectors
     rank = min(max(_LEAST_RANK, math.isqrt(sum(splits.sizes))), _MOST_RANK)
     if len(splits.points) <= UNTRUNCATED_POINTS:
         rank = UNTRUNCATED_POINTS

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from kkl.numerics.linalg import spectrum
+from kkl.statistics.landmarks import landmark_count, spread_landmarks
 from kkl.statistics.splits import Splits, SplitValues
 
 #: Up to this many distinct points, all their pairs are summed.
@@ -38,7 +39,7 @@ def _of_all_pairs(splits: Splits, gram: Callable[[Tensor, Tensor], Tensor]) -> T
 
 def _of_landmarks(splits: Splits, gram: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
     # One pass over the points, where covariances take two, pays for twice the landmarks.
-    landmarks = splits.points[: 2 * splits.landmark_count]
+    landmarks = spread_landmarks(splits.points, gram, 2 * landmark_count(splits.points))
     fields = landmarks.new_zeros(len(splits), len(landmarks))
     for part in splits.parts(_PART):
         fields.addmm_(splits.charges(part), gram(landmarks, splits.points[part]).T)

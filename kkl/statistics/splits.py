@@ -18,9 +18,6 @@ from kkl.numerics.memory import require_memory
 _BATCH = 1000
 # Beside its counts, a draw has a value and a score in each view.
 _BYTES_PER_DRAW = 1000
-_LANDMARKS, _MOST_LANDMARKS = 256, 1024
-# A pool of more points than this takes fewer landmarks, as most of its time goes on them.
-_HUGE_POOL, _HUGE_POOL_LANDMARKS = 100_000, 192
 
 
 class SplitValues(NamedTuple):
@@ -60,13 +57,6 @@ class Splits:
 
     def __len__(self) -> int:
         return len(self.counts)
-
-    @property
-    def landmark_count(self) -> int:
-        """How many landmarks stand for a large pool: enough to span its linear functions."""
-        count, dimension = self.points.shape
-        least = _HUGE_POOL_LANDMARKS if count > _HUGE_POOL else _LANDMARKS
-        return min(max(least, 2 * dimension), _MOST_LANDMARKS)
 
     def first(self, part: slice) -> Tensor:
         """The counts of some of the points, as float64."""
