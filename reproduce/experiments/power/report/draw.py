@@ -39,7 +39,7 @@ def draw(results: Results, page: Page) -> None:
 def _main(rows: pd.DataFrame, level: float, page: Page) -> None:
     caption = f"Power {_effort(rows, level)}"
     table = _with_verdicts(rows, "main", [])
-    page.table("summary", table, f"{caption} {_VERDICTS}{_truncated(rows)}", main=True)
+    page.table("summary", table, caption + _notes(rows), main=True)
     page.figure("power", figures.side_by_side(verdicts.rates(rows), level, "power", 1.03), caption)
 
 
@@ -49,7 +49,7 @@ def _curves(
     caption = f"Power against the {label}, {_effort(rows, level)}"
     page.figure(f"by_{study}", figures.curves(verdicts.rates(rows), level, along, label), caption)
     table = _with_verdicts(rows, study, [along])
-    page.table(f"power_by_{study}", table, f"{caption} {_VERDICTS}{_truncated(rows)}")
+    page.table(f"power_by_{study}", table, caption + _notes(rows))
 
 
 def _level(rows: pd.DataFrame, level: float, page: Page) -> None:
@@ -58,7 +58,7 @@ def _level(rows: pd.DataFrame, level: float, page: Page) -> None:
     table = _rate_table(rates, ["scenario"], _label, decimals=1)
     table["level holds"] = verdicts.level_holds(rates, level).groupby(rates["scenario"]).all()
     rule = "The level holds unless a test has more of them than chance gives once in 1,000 times."
-    page.table("level", _named(table, "scenario"), f"{caption} {rule}")
+    page.table("level", _named(table, "scenario"), f"{caption} {rule}", main=True)
 
 
 def _outside(rows: pd.DataFrame, level: float, page: Page) -> None:
@@ -137,7 +137,8 @@ def _effort(rows: pd.DataFrame, level: float) -> str:
     )
 
 
-def _truncated(rows: pd.DataFrame) -> str:
-    names = rows.loc[rows["exact"].eq(False), "method"].unique()
-    listed = " and ".join(map(_label, names))
-    return f" The test keeps only the leading kernel components for {listed}." if listed else ""
+def _notes(rows: pd.DataFrame) -> str:
+    notes = [_VERDICTS] if {verdicts.OURS} < {*rows["method"]} else []
+    if names := [_label(name) for name in rows.loc[rows["exact"].eq(False), "method"].unique()]:
+        notes.append(f"For {' and '.join(names)} the test takes a low-rank approximation.")
+    return "".join(f" {note}" for note in notes)
