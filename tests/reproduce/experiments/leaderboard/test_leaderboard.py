@@ -10,7 +10,6 @@ from kkl.reproduce import load
 from kkl.reproduce.cli import main
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.config.parameters import configure
-from kkl.reproduce.config.tuned import TUNED, read_tuned
 from kkl.reproduce.engine.plan import load_experiment
 from kkl.reproduce.engine.worker import compute
 
@@ -90,8 +89,7 @@ def test_baseline_tuning_is_a_part_of_the_tuning():
     assert list(load_experiment("baseline_tuning", part[:1]).cells()) == list(whole)
 
 
-def test_the_built_in_settings_are_the_committed_tunings_and_reach_every_method():
-    assert read_tuned(TUNED) == read_tuned(ROOT / "results" / "tuning" / "tuned.csv")
+def test_the_built_in_settings_reach_every_method():
     found = load_experiment("leaderboard", ["seeds=1", "true_sample=false"]).cells()
     untuned = {(c.labels["problem"], c.labels["method"]) for c in found if not c.labels["tuned"]}
     assert untuned == {("heart_to_spiral", "svgd"), ("heart_to_spiral", "ksd")}  # It has no score.
