@@ -117,15 +117,13 @@ def controls(seed: int) -> Output:
 def mean_losses(
     loss: Loss, dimension: int, spreads: Sequence[float], batch_size: int, draws: int, seed: int
 ) -> Output:
-    """A row for each spread. All spreads share their draws, so the curve is smooth."""
+    """A row for each spread. All share their draws, and `error` is that of the gap to the least."""
     x, y = generator(seed, "means").standard_normal((2, draws, batch_size, dimension))
     values = [as_divergence(loss)(spread * x, y) for spread in spreads]
-    return Output(
-        [
-            {"spread": spread, "mean": own.mean(), "error": own.std(ddof=1) / math.sqrt(draws)}
-            for spread, own in zip(spreads, values, strict=True)
-        ]
-    )
+    least = min(values, key=lambda own: own.mean())
+    errors = [(own - least).std(ddof=1) / math.sqrt(draws) for own in values]
+    rows = zip(spreads, values, errors, strict=True)
+    return Output([{"spread": s, "mean": own.mean(), "error": error} for s, own, error in rows])
 
 
 def _split_digits(seed: int) -> tuple[Array, Array]:

@@ -88,13 +88,23 @@ def _means(rows: pd.DataFrame, page: Page) -> None:
         "and N(0, I). The laws are equal at s = 1"
     )
     page.figure("means", figure, f"The mean loss over {setting}, and a dot marks each least value.")
-    least = rows.loc[rows.groupby(["method", "dimension"], sort=False)["mean"].idxmin()]
-    table = least.pivot_table("spread", "method", "dimension", sort=False)
-    table = table.rename(index=_label, columns="d = {:g}".format).rename_axis("loss")
+    table = [
+        {"loss": _label(method)}
+        | {f"d = {d:g}": _least(curve) for d, curve in own.groupby("dimension")}
+        for method, own in rows.groupby("method", sort=False)
+    ]
     page.table(
         "least",
-        table.reset_index(),
+        pd.DataFrame(table),
         f"The spread s at which the mean loss is least, among {rows['spread'].nunique()} from "
-        f"{rows['spread'].min():g} to {rows['spread'].max():g}, over {setting}.",
+        f"{rows['spread'].min():g} to {rows['spread'].max():g}, over {setting}. A range holds "
+        "the spreads whose mean is within two standard errors of the least.",
         main=True,
     )
+
+
+def _least(curve: pd.DataFrame) -> Shown:
+    best = curve.nsmallest(1, "mean").iloc[0]
+    tied = curve.loc[curve["mean"] - best["mean"] <= 2 * curve["error"], "spread"]
+    ends = dict.fromkeys(f"{end:g}" for end in (tied.min(), tied.max()))
+    return Shown(best["spread"], " to ".join(ends))
