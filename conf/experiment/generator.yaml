@@ -4,10 +4,13 @@ _target_: kkl.reproduce.DigitGenerator
 losses:
   kkl: &kkl {_target_: kkl.KKL, alpha: 0.01}
   kkl_debiased: {_target_: kkl.Debiased, divergence: *kkl}
-  mmd: &mmd {_target_: kkl.baselines.MMD}
-  mmd_debiased: {_target_: kkl.Debiased, divergence: *mmd}
+  mmd: {_target_: kkl.baselines.MMD}
+  # The usual practice for MMD: about ¼, ½ and 1 times the median distance between two digits.
+  mmd_multiscale_and_debiased:
+    _target_: kkl.Debiased
+    divergence: {_target_: kkl.baselines.MMD, kernel: {_target_: kkl.Gaussian, bandwidth: [0.75, 1.5, 3.0]}}
 batch_size: 128
-steps: ${scaled:60,400}
+steps: ${scaled:200,400}
 step_size: 0.01
 seeds: ${scaled:1,5}
 dimensions: ${scaled:[20],[2,20,64]}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import finished_rows, panels
-from kkl.reproduce.drawing.style import INK, legend_below, method_style, plain
+from kkl.reproduce.drawing.style import INK, PAGE, legend_below, method_style, plain
 from kkl.reproduce.drawing.tables import Shown, format_number
 from kkl.reproduce.store import Results
 
@@ -59,14 +59,18 @@ def _scores(rows: pd.DataFrame, page: Page) -> None:
 
 
 def _images(rows: pd.DataFrame, results: Results, page: Page) -> None:
-    figure, grid = panels(len(rows), columns=1, width=5.5, aspect=0.075)
-    for axes, cell, method in zip(grid, rows["cell"], rows["method"], strict=True):
-        arrays = results.arrays_of(cell)
-        images = arrays[method if method in _CONTROLS else "images"].reshape(-1, _SIDE, _SIDE)
-        strip = np.hstack(list(np.pad(images, ((0, 0), (0, 0), (0, 1)))))
-        axes.imshow(strip, cmap="gray_r", vmin=0, vmax=1)
-        axes.set(xticks=[], yticks=[], frame_on=False)
-        axes.set_ylabel(plain(_label(method)), rotation=0, ha="right", va="center")
+    strips = []
+    for cell, method in zip(rows["cell"], rows["method"], strict=True):
+        images = results.arrays_of(cell)[method if method in _CONTROLS else "images"]
+        framed = np.pad(images.reshape(-1, _SIDE, _SIDE), ((0, 0), (1, 1), (1, 1)))
+        strips.append(np.hstack(list(framed)))
+    figure, (axes,) = panels(width=PAGE, aspect=0.06 * len(rows))
+    axes.imshow(np.vstack(strips), cmap="gray_r", vmin=0, vmax=1, aspect="auto")
+    middles = (_SIDE + 2) * (np.arange(len(rows)) + 0.5) - 0.5
+    axes.set_yticks(middles, [plain(_label(method)) for method in rows["method"]])
+    axes.set(xticks=[], frame_on=False)
+    axes.tick_params(length=0)
+    axes.grid(False)
     page.figure("images", figure, f"The first images of each generator, at one seed. {_CREDIT}")
 
 
@@ -75,10 +79,11 @@ def _means(rows: pd.DataFrame, page: Page) -> None:
     figure, grid = panels(len(by_dimension))
     for axes, (dimension, panel) in zip(grid, by_dimension, strict=True):
         axes.axvline(1, color=INK, linewidth=0.6)
-        for method, curve in panel.groupby("method", sort=False):
+        for rank, (method, curve) in enumerate(panel.groupby("method", sort=False)):
             style, least = method_style(str(method)), curve.nsmallest(1, "mean")
             axes.plot(curve["spread"], curve["mean"], **style.line())
-            axes.plot(least["spread"], least["mean"], "o", color=style.colour)
+            ring = {"markersize": 4 + 2.5 * rank, "fillstyle": "none"}  # Several may coincide.
+            axes.plot(least["spread"], least["mean"], "o", color=style.colour, **ring)
         axes.set(xlabel="spread s", title=f"d = {dimension:g}")
     grid[0].set_ylabel("mean loss")
     legend_below(figure)
@@ -87,7 +92,7 @@ def _means(rows: pd.DataFrame, page: Page) -> None:
         f"{first['draws']:,.0f} pairs of batches of {first['batch_size']:,.0f} from s · N(0, I) "
         "and N(0, I). The laws are equal at s = 1"
     )
-    page.figure("means", figure, f"The mean loss over {setting}, and a dot marks each least value.")
+    page.figure("means", figure, f"The mean loss over {setting}, and a ring marks each least.")
     table = [
         {"loss": _label(method)}
         | {f"d = {d:g}": _least(curve) for d, curve in own.groupby("dimension")}

@@ -5,8 +5,8 @@ pytest.importorskip("sklearn")
 
 
 def test_a_debiased_generator_keeps_the_variance_that_kkl_loses(run):
-    small = "batch_size=48", "steps=200", "step_size=0.02", "~losses.mmd", "~losses.mmd_debiased"
-    run("generator", *small)
+    without_mmd = "~losses.mmd", "~losses.mmd_multiscale_and_debiased"
+    run("generator", "batch_size=48", "steps=200", "step_size=0.02", *without_mmd)
     scores = pd.read_csv("out/generator/digits.csv", index_col="loss")
     variance, energy = scores["variance kept"], scores["energy distance"]
     assert variance["KKL"] < 0.6
