@@ -8,6 +8,8 @@ import pandas as pd
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.experiments.flows.report.ranking import Standings
 from kkl.reproduce.experiments.flows.report.series import Flows
+from kkl.reproduce.experiments.power.report.figures import title
+from kkl.reproduce.experiments.power.report.verdicts import LOSES, WINS, wins_and_losses
 from kkl.reproduce.experiments.theory.alpha_bound import SMALL_ALPHA
 from kkl.reproduce.experiments.theory.verdicts import HOLDS
 from kkl.reproduce.reports.answers import sources
@@ -70,6 +72,19 @@ def _leaderboard(results: Results) -> str:
     return f"Of {len(standings)} flow problems, the top rank has {counts}" if first else ""
 
 
+def _power(results: Results) -> str:
+    duels = wins_and_losses(results.rows).query("rival == 'mmd'")
+    won, lost = (duels[duels["verdict"] == verdict] for verdict in (WINS, LOSES))
+    sentence = (
+        f"As a test KKL beats MMD on {len(won)} of {len(duels)} differences, loses on {len(lost)}"
+    )
+    if won.empty:
+        return "" if duels.empty else sentence
+    best = won.iloc[(won["power"] - won["rival_power"]).argmax()]
+    powers = f"{best['power']:.0%} against {best['rival_power']:.0%}"
+    return f"{sentence} ({title(best['scenario'])}: {powers})"
+
+
 def _speed(results: Results) -> str:
     rows = results.rows.dropna(subset="speedup")
     rows = rows[rows["threads"] == rows.groupby("case")["threads"].transform("min")]
@@ -89,6 +104,7 @@ _FINDINGS: tuple[tuple[str, Callable[[Results], str], bool], ...] = (
     ("alpha_bound", _sharp_bound, True),
     ("rings_seeds", _stalls, False),
     ("leaderboard", _leaderboard, False),
+    ("power", _power, False),
     ("speed", _speed, False),
 )
 

@@ -29,6 +29,18 @@ def test_the_findings_on_flows_follow_the_rows(world):
     assert "annealed KKL on 0, annealed MMD on 1" in found("leaderboard", board)
 
 
+def test_power_counts_wins_and_losses(world):
+    rejections = {"blur": (18, 4), "outliers": (2, 19), "shifted_mean": (9, 10)}
+    rows = pd.DataFrame(
+        {"scenario": scenario, "method": method, "seed": seed, "rejected": float(seed < count)}
+        for scenario, counts in rejections.items()
+        for method, count in zip(("kkl", "mmd"), counts, strict=True)
+        for seed in range(20)
+    ).assign(study="main", n=100, dimension=2)
+    power = replace(world()["leaderboard"], name="power", rows=rows)
+    assert "on 1 of 3 differences, loses on 1 (blur: 90% against 20%)" in found("power", power)
+
+
 def test_speed_counts_one_thread_against_the_textbook_alone(world):
     ours = [("a", 1, 0.5), ("a", 2, 9.0), ("b", 1, 20.0), ("c", 1, 99.0)]
     rows = pd.DataFrame(ours, columns=["case", "threads", "speedup"]).assign(ours=True)
