@@ -108,14 +108,14 @@ CLAIMS = (
         ("concentration_2d", "concentration_10d", "concentration_exponential"),
         theory.concentration,
         "For each pair of laws and each α, the rms distance from the exact value, or from the mean "
-        f"where we have none, is fitted by 1/nʳ from n = {theory.LEAST_N} on. The 95% interval of "
+        f"where we have none, is fitted by 1/n^r from n = {theory.LEAST_N} on. The 95% interval of "
         f"r lies above {-theory.SLOWEST_RATE:g}, which is half the rate of a mean. A curve takes "
         f"{theory.LEAST_SIZES} sizes and {theory.LEAST_RUNS} runs.",
     ),
     *_on_the_rings("mmd", like_for_like="three_rings"),
     *_on_the_rings("kale", like_for_like="leaderboard"),
     Statement(
-        "In the shape transfer KKL nears the spiral, faster than KALE",
+        "In the shape transfer KKL nears the spiral, more than KALE does",
         ("heart_to_spiral",),
         flows.shape_transfer,
         "After the published steps, KKL's W₂ to the target points is lower than at the start, and "

@@ -92,6 +92,6 @@ def concentration(*experiments: pd.DataFrame) -> Judgement:
     powers = span(-pd.Series(exponents, dtype=float))
     return Judgement(
         verdict_of(parts),
-        f"The error is of order 1/nʳ, r = {powers}; surely r > {-SLOWEST_RATE:g} on "
+        f"The error is of order 1/n^r, r = {powers}; surely r > {-SLOWEST_RATE:g} on "
         f"{parts.count(True)} of {len(parts)} curves",
     )

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from kkl.reproduce import store
+from kkl.reproduce.drawing.latex import escape_latex
 from kkl.reproduce.reports.answers.claims import CLAIMS, claims, judge
 from kkl.reproduce.reports.build import report
 
@@ -62,7 +63,9 @@ def with_rows(change):
 
 
 def test_every_claim_holds_on_good_rows_and_has_wrong_ones_that_contradict_it(world):
-    assert set(claims(world())["verdict"]) == {"holds"}
+    table = claims(world())
+    assert set(table["verdict"]) == {"holds"}
+    assert "U+" not in escape_latex(table.to_csv()), "LaTeX cannot set a character"
     assert {named(words) for words, *_, verdict in WRONG if verdict == "fails"} == set(CLAIMS)
 
 
