@@ -89,7 +89,7 @@ def effect_of_dimension(*targets: pd.DataFrame) -> Judgement:
         verdict_of(parts),
         f"Final KKL {_medians(*pooled)} at d = {', '.join(map(str, DIMENSIONS))}"
         f"{_over(min((last[0] for last in ends), key=len))}; "
-        f"{parts.count(True)} of {len(parts)} tests support it",
+        f"{parts.count(True)} of {len(parts)} tests agree",
     )
 
 
