@@ -17,7 +17,7 @@ from kkl.tables import Names
 if TYPE_CHECKING:
     from kkl.flows.outcome import Flow
 
-_MOST_DOTS = 20_000
+_MOST_DOTS, _DOTS_AT_ONCE = 20_000, 500
 
 
 class Layer(NamedTuple):
@@ -69,8 +69,13 @@ def draw_flow(axes: Axes, flow: "Flow", names: Names) -> None:
         Layer(f"step {flow.steps:,}", "#0072B2", moved),
     ]
     draw_clouds(axes, layers, *best_plane([source, target], names))
+    legend_above(axes, columns=3)
+
+
+def legend_above(axes: Axes, columns: int) -> None:
+    """Where it hides no point, and with dots that can be seen however small the cloud's are."""
     place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": False}
-    for handle in axes.legend(ncols=3, **place).legend_handles:
+    for handle in axes.legend(ncols=columns, columnspacing=1, **place).legend_handles:
         if hasattr(handle, "set_sizes"):
             handle.set_sizes([20])  # type: ignore[union-attr]
 
@@ -89,7 +94,7 @@ def best_plane(clouds: Sequence[Array], names: Names) -> tuple[Array, list[str]]
         basis = np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
     shares = np.square(points @ basis).sum(axis=0) / (np.square(points).sum() or 1)
     return basis, [
-        f"principal axis {k} of {dimension:,} ({share:.0%} of the variance)"
+        f"principal axis {k} of {dimension:,} ({share:.1%} of the variance)"
         for k, share in enumerate(shares, 1)
     ]
 
@@ -108,8 +113,12 @@ def draw_clouds(axes: Axes, layers: Sequence[Layer], basis: Array, labels: Seque
             )
             look: dict[str, Any] = {"color": colour, "alpha": 0.7, "linewidths": 0}
             part = "" if len(shown) == len(points) else f" ({len(shown):,} shown)"
-            across, up = points[shown].T
-            axes.scatter(across, up, areas, label=label + part, rasterized=True, **look)
+            across, up, areas = np.broadcast_arrays(*points[shown].T, areas)
+            # Large clouds take turns, so that the last one does not hide the others.
+            for start in range(0, len(shown), _DOTS_AT_ONCE):
+                own = slice(start, start + _DOTS_AT_ONCE)
+                look |= {"label": None if start else label + part, "zorder": 1 + start / len(shown)}
+                axes.scatter(across[own], up[own], areas[own], rasterized=True, **look)
     for axis, label in zip((axes.xaxis, axes.yaxis), labels, strict=False):
         axis.set_label_text(label, parse_math=False)
 

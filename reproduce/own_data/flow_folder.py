@@ -35,7 +35,7 @@ def choose_folder(out: str | None, paths: Sequence[Path], inputs: bytes) -> Fold
     if out:
         path = Path(out).expanduser()
     else:
-        name = "_to_".join(map(_stem, paths))
+        name = "_to_".join(map(stem, paths))
         names = (name if number == 1 else f"{name}_{number}" for number in count(1))
         path = next(Path("outputs", one) for one in names if _is_for(Path("outputs", one), inputs))
     for output in (path / name for name in OUTPUTS):
@@ -55,5 +55,6 @@ def _is_for(path: Path, inputs: bytes) -> bool:
     return not path.is_file() and not any((path / name).exists() for name in OUTPUTS)
 
 
-def _stem(path: Path) -> str:
+def stem(path: Path) -> str:
+    """The name of a file without its endings."""
     return Path(path.stem).stem if path.suffix.lower() in OPENERS else path.stem

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kkl.clouds import LARGEST_COORDINATE
 from kkl.errors import InputError
@@ -34,9 +35,13 @@ class PointFile:
     """What was read.
 
     Attributes:
+        path: The file.
+        points: Its coordinates in float64, of shape (n, d).
         weights: None unless the file has weights or counts.
         names: None unless the file gives every coordinate a name of its own.
-        counted: whether the weights say how many rows each point stands for.
+        notes: All that was left out or assumed.
+        counted: Whether the weights say how many rows each point stands for.
+        lines: Each point's line, counted from 1, or None unless the file is text.
     """
 
     path: Path
@@ -45,6 +50,7 @@ class PointFile:
     names: tuple[str, ...] | None
     notes: tuple[str, ...]
     counted: bool = False
+    lines: NDArray[np.intp] | None = None
 
     def describe(self) -> str:
         n, d = self.points.shape
@@ -58,7 +64,7 @@ class PointFile:
             return self
         require_room(self.path, self.weights.sum() * self.points.shape[1])
         points = self.points.repeat(self.weights.astype(np.intp), axis=0)
-        return replace(self, points=points, weights=None, counted=False)
+        return replace(self, points=points, weights=None, counted=False, lines=None)
 
 
 def read_points(
@@ -67,11 +73,15 @@ def read_points(
     """Read a file with one point a row: delimited text, .npy, .npz, .pt, .mat or .parquet.
 
     Args:
-        options: settle what the file leaves open.
-        prefix: goes before the options that a refusal suggests.
+        path: The file.
+        options: These settle what the file leaves open.
+        prefix: It goes before the options that a refusal suggests.
+
+    Returns:
+        The points, with their weights, the columns' names and notes on what was left out.
 
     Raises:
-        InputError: for a file that is damaged or ambiguous, with the option that settles it.
+        InputError: For a file that is damaged or ambiguous, with the option that settles it.
     """
     request = Request(Path(path), options or ReadOptions(), prefix)
     sheet = _read_sheet(request)
@@ -98,7 +108,8 @@ def read_points(
     points = np.column_stack(
         [_finite(request, sheet, column, LARGEST_COORDINATE) for column in chosen]
     )
-    return PointFile(request.path, points, weights, _names(chosen), tuple(notes), counted)
+    names = _names(chosen)
+    return PointFile(request.path, points, weights, names, tuple(notes), counted, sheet.lines)
 
 
 def idle_options(path: Path) -> tuple[str, ...]:

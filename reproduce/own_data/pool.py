@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import torch
@@ -15,6 +15,8 @@ from kkl.reproduce.own_data.point_files import PointFile
 from kkl.reproduce.scoring.masses import Masses, are_unequal
 from kkl.reproduce.scoring.transport_bounds import Bounds, wasserstein_bounds
 from kkl.reproduce.seeds import generator
+
+Indices: TypeAlias = NDArray[np.intp]
 
 
 class TwoClouds(NamedTuple):
@@ -30,11 +32,26 @@ class TwoClouds(NamedTuple):
         return len(self.x), len(self.y)
 
 
+class Drawn(NamedTuple):
+    """Unweighted rows of both files in random order, each as the index of its point in the pool."""
+
+    x: Indices
+    y: Indices
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return len(self.x), len(self.y)
+
+
 class Side(NamedTuple):
-    """One file. Its masses count rows, unless it has `weighted_rows`: their points and weights."""
+    """One file. Its masses count rows, unless it has `weighted_rows`: their points and weights.
+
+    `row_points` has the pool's point for each row of the file, and −1 for a row of weight 0.
+    """
 
     masses: Array
-    weighted_rows: tuple[NDArray[np.intp], Array] | None
+    weighted_rows: tuple[Indices, Array] | None
+    row_points: Indices
 
     @property
     def size(self) -> int:
@@ -56,10 +73,13 @@ class Pool:
         sides = []
         for file, kept, own in zip((x, y), held, np.split(index, [len(rows[0])]), strict=True):
             weights, weighted_rows = None if file.weights is None else file.weights[kept], None
+            row_points = np.full(len(file.points), -1)
+            row_points[kept] = own
             if weights is not None and not file.counted:
                 order = np.lexsort((weights, own))
                 own, weights = weighted_rows = own[order], weights[order] / weights.max()
-            sides.append(Side(np.bincount(own, weights, len(points)).astype(float), weighted_rows))
+            masses = np.bincount(own, weights, len(points)).astype(float)
+            sides.append(Side(masses, weighted_rows, row_points))
         return cls(points, (sides[0], sides[1]))
 
     @property
@@ -81,14 +101,14 @@ class Pool:
         clouds stay equal, and a few rows that differ are kept, with their true weight.
         """
         if most is None or self.fits(most):
-            return self._clouds(*(side.masses for side in self.sides))
+            return self.clouds(*(side.masses for side in self.sides))
         rng, (shared, *rests) = generator(seed, "subsample"), self._parts
         room = most - min(math.ceil(shared.sum() * most), most // 2)
         a, b = (_thinned(rest, room, rng) for rest in rests)
         both = _thinned(
             shared, max(1, most - int(max(np.count_nonzero(a), np.count_nonzero(b)))), rng
         )
-        return self._clouds(both + a, both + b)
+        return self.clouds(both + a, both + b)
 
     def rows(self, most: int | None, seed: int) -> TwoClouds:
         """As `sample`, with repeats in place of weights. A difference gets at least one row."""
@@ -102,6 +122,24 @@ class Pool:
         size = 8 * self.points.shape[1] * sum(map(np.sum, counts))
         require_memory(size, torch.device("cpu"), "writing out the rows", "Lower max_points.")
         return TwoClouds(*(self.points.repeat(own, axis=0) for own in counts))
+
+    def draw(self, most: int, seed: int) -> Drawn:
+        """At most `most` rows a side, which are exchangeable if the laws are equal.
+
+        A weighted row is kept with a chance in proportion to its weight. Drawing with replacement
+        would count it twice, and a test would find differences that are not there.
+        """
+        size = 16 * self.points.shape[1] * sum(min(size, most) for size in self.sizes)
+        require_memory(size, torch.device("cpu"), "writing out the rows", "Lower test_points.")
+        rng, drawn = generator(seed, "test sample"), []
+        for counts, weighted_rows, _ in self.sides:
+            if weighted_rows is not None:
+                index, chances = weighted_rows
+                counts = np.bincount(index, rng.random(len(index)) < chances).astype(float)
+            ends = counts.cumsum()
+            rows = rng.choice(int(ends[-1]), min(int(ends[-1]), most), replace=False)
+            drawn.append(np.searchsorted(ends, rows, side="right"))
+        return Drawn(*drawn)
 
     def wasserstein(self, order: int, most: int | None) -> Bounds:
         """From all the points: exact up to `most` a side, and otherwise between bounds."""
@@ -129,7 +167,8 @@ class Pool:
     def _support(self, masses: Array) -> Masses:
         return Masses(self.points, masses).take(masses > 0)
 
-    def _clouds(self, a: Array, b: Array) -> TwoClouds:
+    def clouds(self, a: Array, b: Array) -> TwoClouds:
+        """The two clouds that have these masses on the pool's points."""
         x, y = self._support(a), self._support(b)
         weights = (own if np.ptp(own) > 0 else None for own in (x.weights, y.weights))
         return TwoClouds(x.points, y.points, *weights)
@@ -143,7 +182,7 @@ def _thinned(masses: Array, most: int, rng: np.random.Generator) -> Array:
     return thinned
 
 
-def _drawn(masses: Array, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
+def _drawn(masses: Array, size: int, rng: np.random.Generator) -> Indices:
     """How often each point is among `size` draws, at even steps through the shuffled mass."""
     if size == 0:
         return np.zeros(len(masses), dtype=np.intp)

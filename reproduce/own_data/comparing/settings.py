@@ -28,8 +28,10 @@ class CompareSettings(TwoFileSettings):
     epsilon: float | None
     test: tuple[str, ...]
     permutations: int
-    test_points: int
+    test_points: int | None
     format: Literal["table", "json"]
+    draw: bool | None
+    out: str | None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -40,15 +42,25 @@ class CompareSettings(TwoFileSettings):
         if self.epsilon is not None:
             require_positive("epsilon", self.epsilon)
         require_count("permutations", self.permutations, 0, _MOST_PERMUTATIONS)
-        require_count("test_points", self.test_points)
+        if self.test_points is not None:
+            require_count("test_points", self.test_points)
+        if self.out and self.draw is False:
+            raise InputError("out= would have no effect, as draw=false writes no figure")
         if self.standardise and class_name(self.kernel) == "Periodic":
             raise InputError("a periodic kernel needs the period 1, which standardise=true changes")
         if (own := self.kernel.get("bandwidth", "median")) != "median" and self.bandwidth == "auto":
+            require_positive("kernel.bandwidth", own)
             object.__setattr__(self, "bandwidth", own)
 
     @property
     def tested(self) -> list[str]:
-        return [name for name in self.divergences if name in self.test and self.permutations]
+        """The divergences that get a p-value. At α = 0, KKL is infinite under most shuffles."""
+        asked = [name for name in self.divergences if name in self.test and self.permutations]
+        return [name for name in asked if name != "kkl" or self.alpha > 0]
+
+    @property
+    def draws(self) -> bool:
+        return bool(self.out or self.format == "table") if self.draw is None else self.draw
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,8 @@ def load_entries(settings: CompareSettings, command: Command) -> dict[str, Entry
     followed = {key for entry in entries.values() for key in entry.follows}
     if "epsilon" in followed and settings.epsilon is None:
         followed.add("bandwidth")
+    if settings.permutations:
+        followed |= {"kernel", "bandwidth"}  # The answer does.
     for key in _SHARED:
         if key in typed - followed and getattr(settings, key) is not None:
             raise InputError(
@@ -107,13 +121,9 @@ def _entry(name: str, typed: Collection[str], command: Command) -> Entry:
 
 
 def _require_a_test(settings: CompareSettings, typed: Collection[str]) -> None:
-    idle = [name for name in settings.test if name not in settings.tested]
-    if "test" in typed and idle:
-        why = "divergences leaves it out" if settings.permutations else "permutations is 0"
-        raise InputError(f"test names {idle[0]}, but {why}")
-    for key in ("permutations", "test_points"):
-        if key in typed and getattr(settings, key) and not settings.tested:
-            raise InputError(
-                f"{key}={getattr(settings, key)} would have no effect, as nothing is tested. Name "
-                "one of the divergences in test=[NAME], with permutations above 0"
-            )
+    if not settings.permutations and "test_points" in typed and settings.test_points:
+        raise InputError("test_points= would have no effect, as permutations is 0")
+    for name in settings.test if "test" in typed else ():
+        if not settings.permutations or name not in settings.divergences:
+            why = "divergences leaves it out" if settings.permutations else "permutations is 0"
+            raise InputError(f"test names {name}, but {why}")

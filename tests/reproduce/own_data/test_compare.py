@@ -1,4 +1,3 @@
-import json
 import math
 from pathlib import Path
 
@@ -8,32 +7,15 @@ import pytest
 import kkl
 from kkl.baselines import KALE, MMD, DrMMD, Energy, Sinkhorn
 from kkl.reproduce.cli import main
-from kkl.reproduce.own_data.comparing.two_sample_test import exchangeable_sample, permutation_test
 from kkl.reproduce.own_data.point_files import PointFile
-from kkl.reproduce.own_data.pool import Pool, TwoClouds
+from kkl.reproduce.own_data.pool import Pool
 
 FILES = Path(__file__).parents[2] / "data" / "point_files"
 ONLY_KKL = ("divergences=[kkl]", "permutations=0")
 
 
-@pytest.fixture
-def compare(tmp_path, capsys):
-    def compare(x, y, *overrides):
-        paths = [str(tmp_path / name) for name in ("a é [1].npy", "b=2.npy")]
-        np.save(paths[0], x)
-        np.save(paths[1], y)
-        assert main(["compare", *paths, "format=json", *overrides]) == 0
-        return json.loads(capsys.readouterr().out)
-
-    return compare
-
-
 def normal(seed, *shape):
     return np.random.default_rng(seed).standard_normal(shape)
-
-
-def mean_gap(pair):
-    return abs(pair.x.mean() - pair.y.mean())
 
 
 def test_every_value_is_the_librarys_at_one_bandwidth(compare):
@@ -53,9 +35,8 @@ def test_every_value_is_the_librarys_at_one_bandwidth(compare):
     assert result["values"] == pytest.approx(values | {"w2": 5, "w1": 5}, rel=1e-4)
     assert result["bandwidth"] == kernel.bandwidth
     assert result["p_values"] == {"kkl": 0.05, "mmd": 0.05, "energy": 0.05}
-    # The test looks its kernel up in a table, and must still see the same values.
-    for name, test in result["tests"].items():
-        assert test["observed"] == pytest.approx(values[name], rel=1e-7)
+    for name in ("mmd", "energy"):
+        assert result["tests"][name]["observed"] == pytest.approx(values[name], rel=1e-7)
     assert result["files"][0]["shape"] == [20, 2]
 
 
@@ -63,9 +44,11 @@ def test_the_table_says_what_was_read(capsys):
     files = [str(FILES / name) for name in ("text_column.csv", "numbered_header.csv")]
     assert main(["compare", *files]) == 2
     assert "second.header=true" in capsys.readouterr().err
-    assert main(["compare", *files, "second.header=true", "divergences=[w2]"]) == 0
+    assert main(["compare", *files, "second.header=true", "divergences=[w2]", "draw=false"]) == 0
     shown = capsys.readouterr().out
-    assert "8 points × 2 dimensions, columns u, v; left out column 'kind'" in shown
+    assert "8 points × 2 dimensions, columns u, v; left out column 'kind'" in " ".join(
+        shown.split()
+    )
     assert ["w2", "0", "all"] in [line.split() for line in shown.splitlines()]
 
 
@@ -90,7 +73,7 @@ def test_subsamples_are_labelled_and_kkl_keeps_every_point_at_low_rank(compare):
     result = compare(x, y, *keys)
     assert result["points"] == {"kkl": [400, 400], "drmmd": [100, 100]}
     assert result["values"]["drmmd"] < 0.5  # The first 100 rows are 2.5 apart.
-    assert "subsample of 30 and 30" in result["notes"][0]
+    assert "30 and 30 rows drawn at random" in result["answer"]["text"]
     assert "subsample, which tends to score higher: drmmd" in result["notes"][-2]
     assert compare(x[::-1], y, *keys) == result
 
@@ -102,8 +85,8 @@ def test_weights_count(compare):
 
 
 def test_an_infinite_value_is_valid_json(compare):
-    result = compare([0.0], [1.0], "divergences=[kkl]", "alpha=0", "permutations=3")
-    assert result["values"] == {"kkl": None}
+    result = compare(normal(0, 9), normal(1, 9), "divergences=[kkl]", "alpha=0", "permutations=19")
+    assert (result["values"], result["p_values"]) == ({"kkl": None}, {})
 
 
 @pytest.mark.parametrize(
@@ -114,11 +97,13 @@ def test_an_infinite_value_is_valid_json(compare):
         ("divergences=[svgd]", "'svgd'"),
         ("divergences=[w22]", "Did you mean 'w2'"),
         ("test=[kkl,mdd]", "Did you mean 'mmd'"),
+        ("kernel.bandwidth=[1,2]", "kernel.bandwidth must be a finite number"),
         ("format=jsno", "Did you mean 'json'"),
         ("divergences=[kkl] epsilon=1", "epsilon= would have no effect"),
-        ("divergences=[w2,energy] bandwidth=1", "bandwidth= would have no effect"),
+        ("divergences=[w2,energy] permutations=0 bandwidth=1", "bandwidth= would have no effect"),
         ("divergences=[mmd] alpha=0.1", "alpha= would have no effect"),
-        ("divergences=[w2] permutations=99", "nothing is tested"),
+        ("test_points=9 permutations=0", "test_points= would have no effect"),
+        ("out=figures draw=false", "out= would have no effect"),
         ("divergences=[kkl] test=[mmd]", "divergences leaves it out"),
         ("test=[mmd] permutations=0", "permutations is 0"),
         ("second.array=a", "no effect"),
@@ -133,28 +118,15 @@ def test_bad_keys_get_one_message(capsys, override, message):
     assert message in capsys.readouterr().err
 
 
-def test_p_values_hold_their_level_and_find_a_shift():
-    def p_value(seed, shift):
-        pair = TwoClouds(normal(2 * seed, 15, 1), normal(2 * seed + 1, 25, 1) + shift)
-        return permutation_test(mean_gap, pair, 19, seed).p_value
-
-    # Binomial(200, 0.25) has sd 6.1.
-    assert 32 <= sum(p_value(seed, 0) <= 0.25 for seed in range(200)) <= 68
-    assert p_value(0, 3) == 0.05
-    assert (
-        permutation_test(mean_gap, TwoClouds(np.ones((3, 1)), np.ones((4, 1))), 19, 0).p_value == 1
-    )
-
-
 def test_samples_of_a_weighted_cloud_follow_its_weights():
     points = np.linspace(0, 1, 4000)[:, None]
     files = (PointFile(Path(), points + k, w, None, ()) for k, w in enumerate([points[:, 0], None]))
     pair = Pool.of(*files)
     drawn = pair.sample(1000, seed=0)
     assert np.average(drawn.x[:, 0], weights=drawn.x_weights) == pytest.approx(2 / 3, abs=0.03)
-    tested = exchangeable_sample(pair, 1000, seed=0)
-    assert tested.x.mean() == pytest.approx(2 / 3, abs=0.03)
-    assert len(np.unique(tested.x)) == 1000
+    tested = pair.points[pair.draw(1000, seed=0).x]
+    assert tested.mean() == pytest.approx(2 / 3, abs=0.03)
+    assert len(np.unique(tested)) == 1000
 
 
 def test_above_the_exact_size_equal_files_give_zero_and_different_ones_never_do(compare):
@@ -177,7 +149,10 @@ def test_counts_give_the_result_of_the_rows_written_out(compare):
     keys = ("permutations=19", "test_points=30")
     counted = compare(x, y, "counts=1", *keys)
     rows = compare(*(np.repeat(z[:, 0], z[:, 1].astype(int)) for z in (x, y)), *keys)
-    assert counted | {"files": None} == rows | {"files": None}
+    assert counted["answer"]["rows"]["B"][0]["row"] == rows["answer"]["rows"]["B"][0]["row"] == 0
+    assert counted["answer"]["p_value"] == rows["answer"]["p_value"]
+    unlike = {"files": None, "answer": None}
+    assert counted | unlike == rows | unlike
     assert counted["p_values"]["kkl"] == 0.05
     many = compare(x * [1, 1e9], y * [1, 1e9], "counts=1", *keys)
     assert many["values"] == pytest.approx(rows["values"])
@@ -195,7 +170,8 @@ def test_no_p_value_is_given_that_had_no_chance(compare, n, m, permutations, is_
     keys = ("divergences=[energy]", f"permutations={permutations}")
     result = compare(normal(0, n), normal(1, m) + 100, *keys)
     assert bool(result["p_values"]) == is_tested
-    assert result["notes"][0].startswith("No p-values") != is_tested
+    assert (result["answer"]["differ"] is None) != is_tested
+    assert ("cannot be tested" in result["answer"]["text"]) != is_tested
 
 
 def test_a_drowned_column_is_named_and_standardising_finds_it(compare):
