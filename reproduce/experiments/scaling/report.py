@@ -1,7 +1,7 @@
 """The report of the flows' final scores over n and α."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -106,7 +106,7 @@ def _draw_curve(axes: Axes, curve: _Curve, shift: float) -> None:
     by_size = curve.runs.groupby("n")["w2"]
     median, style = by_size.median().replace(np.inf, np.nan), curve.style
     sizes = shift * median.index.to_numpy(float)
-    look = style.line() | {"label": plain(curve.name)}
+    look = replace(style, label=curve.name).line()
     axes.plot(sizes, median, marker=style.marker, linewidth=1, **look)
     low, high = np.transpose([quartiles(runs.to_numpy(float)) for _, runs in by_size])
     axes.vlines(sizes, low, high, color=style.colour, linewidth=0.8)

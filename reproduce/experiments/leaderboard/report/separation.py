@@ -46,8 +46,8 @@ def draw(results: Results, page: Page) -> None:
             _maps(own, names),
             "Each method is tuned on each case, and dark is bad. A run is broken if its mixture W₂ "
             "is worse than that of particles on the bare centres of the modes. Between far modes "
-            "one stray particle does that, so an independent sample is often broken too. The weight "
-            "error is the share of particles in the wrong mode.",
+            "one stray particle does that, so an independent sample is often broken too. The "
+            "weight error is the share of particles in the wrong mode.",
         )
     runs = rows.groupby([*_CASE, "method"])
     lines = [_line(runs.get_group(key), names) for key in sorted(runs.groups, key=_order)]
