@@ -14,7 +14,6 @@ from kkl.errors import InputError
 from kkl.reproduce.config.catalogue import USER_CONF
 from kkl.reproduce.config.command import Command
 from kkl.reproduce.config.words import as_value
-from kkl.reproduce.engine import execute
 from kkl.reproduce.store import Results
 from kkl.reproduce.user_code import modules as user_modules
 
@@ -58,6 +57,8 @@ def run(
         raise InputError("a dry run has no results to return. Use `kkl run --dry-run`")
     complaints: list[str] = []
     with _quiet():
+        from kkl.reproduce.engine import execute
+
         # POT loads KeOps where it is installed, which needs what it adds to sys.path to stay.
         importlib.import_module("ot")
         with user_modules.importable([Path.cwd(), user_conf.absolute().parent]):

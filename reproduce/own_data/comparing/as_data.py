@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from kkl.reproduce.own_data.comparing.answer import Answer
+from kkl.reproduce.own_data.comparing.answer import FileAnswer
 from kkl.reproduce.own_data.comparing.comparison import Comparison
 from kkl.reproduce.own_data.comparing.settings import CompareSettings
 from kkl.reproduce.own_data.point_files import PointFile
@@ -54,7 +54,7 @@ def as_data(
     }
 
 
-def _answer(answer: Answer | None, files: Sequence[PointFile]) -> dict[str, Any]:
+def _answer(answer: FileAnswer | None, files: Sequence[PointFile]) -> dict[str, Any]:
     data = dict.fromkeys(["differ", "p_value", "bandwidth", "direction", "more_diverse", "rows"])
     if answer is None:
         return data

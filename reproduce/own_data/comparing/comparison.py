@@ -17,7 +17,7 @@ from kkl.plain_function import as_divergence
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.config.parameters import configure
 from kkl.reproduce.own_data.comparing import references
-from kkl.reproduce.own_data.comparing.answer import Answer, find_answer
+from kkl.reproduce.own_data.comparing.answer import FileAnswer, find_answer
 from kkl.reproduce.own_data.comparing.costs import Costs
 from kkl.reproduce.own_data.comparing.references import LEVEL, PermutationTest, least_p_value
 from kkl.reproduce.own_data.comparing.settings import WASSERSTEIN_ORDERS, CompareSettings, Entry
@@ -43,7 +43,7 @@ class Comparison:
     epsilon: float
     doublings: int
     test_points: tuple[int, int] = (0, 0)
-    answer: Answer | None = None
+    answer: FileAnswer | None = None
     interval: ConfidenceInterval | None = None
     if_shuffled: dict[str, float] = field(default_factory=dict)
     values: dict[str, float] = field(default_factory=dict)

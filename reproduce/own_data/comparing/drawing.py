@@ -12,7 +12,7 @@ from kkl.flows.drawing import Layer, best_plane, draw_clouds, legend_above
 from kkl.reproduce.drawing import style
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.tables import format_number
-from kkl.reproduce.own_data.comparing.answer import Answer, Difference
+from kkl.reproduce.own_data.comparing.answer import Difference, FileAnswer
 from kkl.reproduce.own_data.comparing.references import LEVEL
 from kkl.reproduce.own_data.comparing.wording import LISTED_ROWS, listed_sides
 from kkl.reproduce.own_data.point_files import PointFile
@@ -23,7 +23,9 @@ _RING |= {"clip_on": False, "in_layout": False}
 _LONGEST_NAME = 36
 
 
-def draw(page: Page, files: Sequence[PointFile], answer: Answer | None, standardised: bool) -> None:
+def draw(
+    page: Page, files: Sequence[PointFile], answer: FileAnswer | None, standardised: bool
+) -> None:
     difference = None if answer is None else answer.difference
     beside = ["scales"] * (answer is not None) + ["rows"] * (difference is not None)
     with style.house_style():
@@ -61,7 +63,7 @@ def _draw_clouds(
     legend_above(axes, columns=1)
 
 
-def _draw_scales(axes: Axes, answer: Answer) -> None:
+def _draw_scales(axes: Axes, answer: FileAnswer) -> None:
     looks = (("x", "KKL(A‖B)", _COLOURS[0]), ("y", "KKL(B‖A)", _COLOURS[1]))
     for direction, label, colour in looks:
         views = [view for view in answer.test.views if view.direction in (direction, "both")]

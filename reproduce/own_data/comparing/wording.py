@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kkl.reproduce.drawing.tables import format_number
-from kkl.reproduce.own_data.comparing.answer import Answer, Difference
+from kkl.reproduce.own_data.comparing.answer import Difference, FileAnswer
 from kkl.reproduce.own_data.comparing.comparison import Comparison
 from kkl.reproduce.own_data.comparing.references import least_p_value
 from kkl.reproduce.own_data.comparing.settings import CompareSettings
@@ -54,13 +54,13 @@ def listed_sides(difference: Difference) -> list[int]:
     return {"A": [0], "B": [1], "both": [0, 1]}[difference.direction]
 
 
-def _span(answer: Answer) -> str:
+def _span(answer: FileAnswer) -> str:
     bandwidths = sorted({view.bandwidth for view in answer.test.views if view.bandwidth})
     low, high = format_number(bandwidths[0]), format_number(bandwidths[-1])
     return f"the bandwidth {low}" if len(bandwidths) == 1 else f"bandwidths from {low} to {high}"
 
 
-def _scale(answer: Answer, result: Comparison, settings: CompareSettings) -> str:
+def _scale(answer: FileAnswer, result: Comparison, settings: CompareSettings) -> str:
     if not isinstance(settings.bandwidth, str):
         return f"Scale: only {_span(answer)} was tried. bandwidth=median tries several."
     assert answer.test.best.bandwidth is not None
