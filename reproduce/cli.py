@@ -179,7 +179,11 @@ def _parser() -> argparse.ArgumentParser:
         help="a report of your own that stored results may run",
     )
     command(
-        "compare", "every divergence between two point files", "a", "b", epilog=_keys("compare")
+        "compare",
+        "whether, where and how two point files differ",
+        "a",
+        "b",
+        epilog=_keys("compare"),
     )
     command(
         "flow", "move one point file's cloud to another's", "source", "target", epilog=_keys("flow")

@@ -1,5 +1,5 @@
 # A small generator of digits under minibatch losses, with and without kkl.Debiased.
-# It needs scikit-learn: pip install 'kkl[power]'
+# It needs scikit-learn: pip install '.[power]'
 _target_: kkl.reproduce.DigitGenerator
 losses:
   kkl: &kkl {_target_: kkl.KKL, alpha: 0.01}

@@ -101,6 +101,7 @@ _METHODS = {
     "drmmd": MethodStyle("DrMMD", "#882255", "P"),
     "energy": MethodStyle("Energy distance", "#56B4E9", "X"),
     "sinkhorn": MethodStyle("Sinkhorn", "#999933", "p"),
+    "trace": MethodStyle("Trace distance", "#661100", "d"),
     "true_sample": MethodStyle("True sample", REFERENCE, "_", DOTTED),
     "collapsed": MethodStyle("Collapsed", REFERENCE, "_", (5, 1.2, 1, 1.2)),
     "best_possible": MethodStyle("Best possible", INK, "_", (4, 1.5)),

@@ -183,11 +183,11 @@ def _publish(results: Sequence[store.Results], destination: Destination, draw: b
     out = destination.out
     with store.lock(out):
         saved = [experiment for experiment in results if destination.save(experiment)]
+        for experiment in saved:
+            say(stored_line(experiment, out))
         # Figures of earlier rows must not stay beside the new ones.
         if saved and (draw or any((out / each.name / "report.json").exists() for each in saved)):
             draw_reports(saved, out)
-    for experiment in saved:
-        say(stored_line(experiment, out))
 
 
 def draw_reports(saved: Sequence[store.Results], out: Path) -> None:

@@ -1,4 +1,4 @@
-"""Keeps a project's README and docs, and our tuned settings, equal to its committed results.
+"""Keeps a project's README and docs equal to its committed results.
 
 A document asks for the table `results/three_rings/summary.md` with these two lines:
 
@@ -9,7 +9,6 @@ A document asks for the table `results/three_rings/summary.md` with these two li
 import re
 from pathlib import Path
 
-from kkl.reproduce.config.tuned import TUNED
 from kkl.reproduce.files import write_atomically
 
 _COMMITTED_FOLDER = "results"
@@ -25,10 +24,7 @@ def refresh_documents(directory: Path) -> None:
     directory = directory.resolve()
     if directory.name != _COMMITTED_FOLDER:
         return
-    project, tuned = directory.parent, directory / "tuning" / TUNED.name
-    # The package ships a copy, which must also outlive the deletion of results/.
-    if TUNED.resolve().parents[2] == project and tuned.is_file():
-        write_atomically(TUNED, tuned.read_bytes())
+    project = directory.parent
     for document in [*project.glob("README.md"), *sorted(project.glob("docs/**/*.md"))]:
         content = document.read_bytes()
         if b"<!-- table: " in content:

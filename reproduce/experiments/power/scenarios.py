@@ -10,7 +10,7 @@ from kkl.errors import InputError, NotApplicable, require_between, require_count
 from kkl.laws import Array, Law
 
 MOST_DIMENSIONS = 10**4
-EXTRA = "pip install 'kkl[power]'"
+EXTRA = "in a clone of kkl, pip install '.[power]'"
 
 
 class Scenario(Protocol):

@@ -34,7 +34,7 @@ class Contender:
         """Why it cannot run here. GeomLoss itself would fall back to something slower."""
         for package in self.needs:
             if importlib.util.find_spec(package) is None:
-                return f'needs {package}: pip install "kkl[benchmark]"'
+                return f"needs {package}: in a clone of kkl, pip install '.[benchmark]'"
         if "pykeops" in self.needs and shutil.which("g++") is None:
             return "needs g++, with which KeOps compiles its formulas"
         return None
