@@ -20,6 +20,7 @@ from kkl.divergence import KernelDivergence
 from kkl.errors import InputError
 from kkl.kernels import Kernel, OnFeatures, RadialKernel
 from kkl.kernels.bandwidths import current_values, has_tensor, listed
+from kkl.kernels.base import no_gradient
 from kkl.kernels.built_in import BUILT_IN
 from kkl.kernels.watching import probe, probed
 from kkl.refusals import is_transformed, parameter_refusal, refusal
@@ -52,6 +53,9 @@ def tracked_in_kernel(
         )
     if not found.gram.requires_grad:
         return differentiable(compute, arguments)
+    if not found.has_gradient():  # The value and the derivatives in the clouds may still be right.
+        zero = refusal(no_gradient(kernel), found.gram)
+        return differentiable(compute, arguments, zero.expand(arguments.x.shape[:-2]))
     p, q = checked_pair(*arguments.detach())
     if p.points.ndim == 2:
         term = _term(divergence, p, q)

@@ -135,10 +135,7 @@ class Kernel(ABC):
             tracked = self.gram(moving, y.clone())
             (gradient,) = torch.autograd.grad(tracked, moving, coefficients.expand_as(tracked))
         if gradient.isnan().any():
-            raise InputError(
-                f"a kernel must have a gradient, also at x = y, got NaN from {self!r}. Take "
-                "distances with torch.cdist or norm, as a square root has no slope at 0."
-            )
+            raise InputError(no_gradient(self))
         return gradient
 
 
@@ -216,6 +213,13 @@ def require_unit_diagonal(gram: Tensor, kernel: Kernel) -> None:
             f"a kernel must be finite with k(x, x) = 1, got {kernel!r} with a diagonal from "
             f"{low!r} to {high!r}"
         )
+
+
+def no_gradient(kernel: Kernel) -> str:
+    return (
+        f"a kernel must have a gradient, also at x = y, got NaN from {kernel!r}. A square root has "
+        "no slope at 0: take distances with norm, or write squares.clamp(min=1e-300).sqrt()."
+    )
 
 
 def _guarded(squares: Tensor) -> Tensor:

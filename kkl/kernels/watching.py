@@ -102,6 +102,14 @@ class Probe(NamedTuple):
     is_narrow: bool
     drops_history: bool
 
+    def has_gradient(self) -> bool:
+        """Whether no parameter's gradient is NaN, as under a square root at x = y."""
+        learnt = [tensor for tensor in self.held if tensor.requires_grad]
+        if not learnt:
+            return True
+        found = torch.autograd.grad(self.gram.sum(), learnt, retain_graph=True, allow_unused=True)
+        return not any(each is not None and each.isnan().any() for each in found)
+
 
 def probe(kernel: Kernel, x: Tensor, y: Tensor) -> Probe:
     """Run a kernel on the first points of x and y, which have no history."""
@@ -115,7 +123,7 @@ def probe(kernel: Kernel, x: Tensor, y: Tensor) -> Probe:
 def _some_values(kernel: Kernel, points: Tensor) -> Tensor:
     # Watching is slow beside a small problem, and distances by themselves hold nothing.
     if type(kernel).gram is RadialKernel.gram and not has_tensor(kernel.bandwidth):
-        return cast(RadialKernel, kernel).profile(points.new_ones(1, 1))
+        return cast(RadialKernel, kernel).profile(1 - points.new_ones(len(points)).diag())
     return kernel.gram(points, points)
 
 

@@ -282,3 +282,40 @@ def test_a_learnt_kernel_is_saved_with_its_parameters(index):
     objective.value_and_gradient(X)
     twin, own = pickle.loads(pickle.dumps((objective, tensor)))
     assert_close(grad(twin(X), [own]), grad(objective(X), [tensor]))
+
+
+def root(squares, floor):
+    return (squares.clamp(min=floor) if floor else squares).sqrt()
+
+
+class Matern(kkl.RadialKernel):
+    def __init__(self, floor):
+        super().__init__(1.0)
+        self.floor, self.rate = floor, parameter(3.0)
+
+    def profile(self, s):
+        radii = root(self.rate * s, self.floor)
+        return (1 + radii) * (-radii).exp()
+
+
+class Stretched(kkl.Kernel):
+    smooth = False
+
+    def __init__(self, floor):
+        super().__init__(1.0)
+        self.floor, self.rate = floor, parameter([0.5, 1.0, 2.0])
+
+    def gram(self, x, y):
+        return (-root(((x[:, None] - y) * self.rate).square().sum(2), self.floor)).exp()
+
+
+@pytest.mark.parametrize("make", [Matern, Stretched])
+def test_a_parameter_under_a_root_is_refused_and_the_remedy_works(make):
+    bare, floored = make(0), make(1e-300)
+    for x in (X, torch.stack([X, 2 * X])):
+        value = kkl.KKL(0.05, bare)(x, Y)
+        assert_close(value, kkl.KKL(0.05, floored)(x, Y))
+        with pytest.raises(kkl.InputError, match=r"got NaN.*clamp"):
+            value.sum().backward()
+    assert bare.rate.grad is None
+    assert_gradient(lambda: kkl.KKL(0.05, floored)(X, Y), [floored.rate])
