@@ -261,8 +261,8 @@ class Divergence(ABC):
         Args:
             x: Points of shape (n, d), or a batch of them.
             y: Points of shape (m, d), or a batch of them.
-            x_weights: The weights of x, of shape (n,). They are equal by default.
-            y_weights: The weights of y, of shape (m,). They are equal by default.
+            x_weights: The weights of x, of shape (n,), all above 0. They are equal by default.
+            y_weights: The weights of y, of shape (m,), likewise.
 
         Returns:
             The scores, as arrays or as tensors without history.
@@ -274,12 +274,19 @@ class Divergence(ABC):
             )
 
         def scores(p: Cloud, q: Cloud) -> Tensor:
-            variation = self.resolve_for(p, q).evaluate(p, q, Wanted(x_variation=True)).x_variation
-            if variation is None:
+            found = self.resolve_for(p, q).evaluate(p, q, Wanted(x_variation=True))
+            if not found.value.isfinite():
                 raise InputError(f"a witness needs a finite divergence, got {self!r}, which is not")
-            return variation - p.weights @ variation
+            if found.x_variation is None:
+                raise NotApplicable(
+                    f"a witness needs the derivative in the weights, got {self!r}, whose "
+                    "`evaluate` returns no `x_variation`"
+                )
+            return found.x_variation - p.weights @ found.x_variation
 
         def of_both(p: Cloud, q: Cloud) -> Tensor:
+            require_mass(p, "a witness")
+            require_mass(q, "a witness", "y")
             with self.grad_mode():
                 return torch.cat([scores(p, q), scores(q, p)])
 
@@ -473,9 +480,10 @@ def in_arguments(
     return evaluation.value, derivatives
 
 
-def require_mass(x: Cloud) -> None:
-    if not x.weights.all():
-        index = ", ".join(map(str, (x.weights == 0).nonzero()[0].tolist()))
+def require_mass(cloud: Cloud, result: str = "the Wasserstein gradient", name: str = "x") -> None:
+    """Refuse points of weight 0, at which a solver that leaves them out would report 0."""
+    if not cloud.weights.all():
+        index = ", ".join(map(str, (cloud.weights == 0).nonzero()[0].tolist()))
         raise InputError(
-            f"the Wasserstein gradient needs x_weights above 0, got 0 at index {index}"
+            f"{result} needs {name}_weights above 0, got 0 at index {index}. Drop such points."
         )

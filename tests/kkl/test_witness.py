@@ -4,6 +4,7 @@ import torch
 
 import kkl
 from kkl import baselines
+from kkl.divergence import Evaluation
 
 KERNEL = kkl.Gaussian(1.0)
 DIVERGENCES = [
@@ -54,11 +55,23 @@ def test_a_batch_of_tensors_gives_tensors_without_history():
     torch.testing.assert_close(scores.y[1], kkl.KKL().witness(2 * x, y).y)
 
 
+@pytest.mark.parametrize("name", ["x_weights", "y_weights"])
+def test_a_point_without_weight_is_refused_rather_than_scored_as_typical(name):
+    with pytest.raises(kkl.InputError, match=f"{name} above 0, got 0 at index 0"):
+        kkl.KKL().witness(*clouds(5, 5), **{name: np.arange(5)})
+
+
+class ValueOnly(kkl.Divergence):
+    def evaluate(self, x, y, wanted):
+        return Evaluation((x.weights @ x.points - y.weights @ y.points).square().sum())
+
+
 @pytest.mark.parametrize(
     ("divergence", "cause"),
     [
         (kkl.KKL(alpha=0), "finite"),
         (baselines.KSD(), "score"),
+        (ValueOnly(), "returns no `x_variation`"),
         (kkl.as_divergence(lambda x, y: (x.mean() - y.mean()) ** 2), "x_weights"),
     ],
 )
