@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 
 from kkl.arguments import Arguments
-from kkl.clouds import Cloud, checked_pair
+from kkl.clouds import Cloud, checked_cloud, checked_pair
 from kkl.derivatives import NO_DERIVATIVE, Computation, differentiable, untracked
 from kkl.divergence import KernelDivergence
 from kkl.errors import InputError
@@ -37,7 +37,9 @@ def tracked_in_kernel(
     if isinstance(kernel, OnFeatures):
         untracked(_check, arguments)
         x, y = kernel.mapped(arguments.x, arguments.y)
-        return _under(divergence, kernel.kernel, arguments._replace(x=x, y=y))
+        features = arguments._replace(x=x, y=y)
+        untracked(_check_features, features)
+        return _under(divergence, kernel.kernel, features)
     if type(kernel) in BUILT_IN and isinstance(kernel, RadialKernel) and not divergence.uses_score:
         width = current_values(kernel.bandwidth)
         if not isinstance(width, tuple) and (scaled := _scaled(arguments, kernel, width)):
@@ -67,6 +69,13 @@ def tracked_in_kernel(
 
 def _check(arguments: Arguments) -> tuple[()]:
     checked_pair(*arguments)
+    return ()
+
+
+def _check_features(features: Arguments) -> tuple[()]:
+    """The inner call would blame the points, which are sound."""
+    checked_cloud(features.x, None, "features(x)")
+    checked_cloud(features.y, None, "features(y)")
     return ()
 
 

@@ -319,3 +319,8 @@ def test_a_parameter_under_a_root_is_refused_and_the_remedy_works(make):
             value.sum().backward()
     assert bare.rate.grad is None
     assert_gradient(lambda: kkl.KKL(0.05, floored)(X, Y), [floored.rate])
+
+
+def test_features_that_are_not_finite_are_blamed_rather_than_the_points():
+    with pytest.raises(kkl.InputError, match=r"features\(y\) must be finite, got nan"):
+        MMD(kkl.OnFeatures(torch.log))([1.0, 2.0], [3.0, -1.0])
