@@ -1,6 +1,7 @@
-# The paper's numbers, as data for the ledger. reproduce/experiments/paper/ledger.py explains the keys and judges them.
-# They come from the notebooks and saved results that the authors published in May 2024, before the
-# final paper, which may differ.
+# The paper's numbers, as data for the ledger. In reproduce/experiments/paper/,
+# published_numbers.py explains the keys and rules.py the rules.
+# The numbers come from the notebooks and saved results that the authors published in May 2024,
+# before the final paper, which may differ.
 
 # The settings behind each experiment's claims, in the shape of its config. A claim is judged only on
 # results that have these and no others, for the problem and for the claim's own method.
@@ -18,7 +19,20 @@ settings:
     p: {class: random_normal, dimension: 10, mean: 0.4, seed: 0, role: p}
     q: {class: random_normal, dimension: 10, mean: 0.0, seed: 0, role: q}
     bandwidth: 10.0
-    seeds: 50
+    seeds: 20
+
+  concentration_by_dimension:
+    p: {class: random_normal, dimension: 2, mean: 0.0, seed: 0, role: p}
+    q: {class: random_normal, dimension: 2, mean: 1.0, seed: 0, role: q}
+    dimensions: [20, 10, 5, 4, 3, 2]
+    bandwidth: shrinking
+    seeds: 10
+
+  concentration_exponential:
+    p: {class: Normal, mean: [2], covariance: 1.0}
+    q: {class: Exponential, rate: 1.0}
+    bandwidth: 1.4142135623730951
+    seeds: 100
 
   rings_as_published:
     problems:
@@ -66,9 +80,17 @@ settings:
         class: Descent
         divergence: {class: KKL, alpha: 0.001, kernel: {class: Gaussian, bandwidth: 0.15}}
         optimiser: {class: FixedStep, step_size: 0.005}
+      kale:
+        class: Descent
+        divergence: {class: KALE, regularisation: 0.001, kernel: {class: Gaussian, bandwidth: 0.0707}}
+        optimiser: {class: FixedStep, step_size: 0.001}
+      mmd:
+        class: Descent
+        divergence: {class: MMD, kernel: {class: Gaussian, bandwidth: 0.0707}}
+        optimiser: {class: FixedStep, step_size: 0.5}
     n: 500
     budget: {steps: 100}
-    seeds: 1
+    seeds: 6
 
   rings_seeds:
     problems:
@@ -81,18 +103,17 @@ settings:
 
   gaussian_descent: &descent
     problems:
-      gaussian: {class: RandomGaussians, dimension: 10, components: 1, n: 50}
+      gaussian: {class: RandomGaussians, dimension: 10, components: 1, n: 50, runs_per_draw: 5}
     methods:
       kkl: {class: PublishedDescent, alpha: 0.01}
     dimension: [2, 3, 5, 10, 20]
     budget: {steps: 100, evaluations: 101}
-    seeds: 20
+    seeds: 30
 
   mixture_descent:
     <<: *descent
     problems: &mixture
-      mixture: {class: RandomGaussians, dimension: 10, components: 2, n: 50}
-    seeds: 10
+      mixture: {class: RandomGaussians, dimension: 10, components: 2, n: 50, runs_per_draw: 5}
 
   mixture_alphas:
     problems: *mixture
@@ -104,9 +125,10 @@ settings:
     dimension: 10
     alpha: [1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
     budget: {steps: 300, evaluations: 301}
-    seeds: 10
+    seeds: 30
 
-# A claim takes what it lacks from its group.
+# A claim takes what it lacks from its group, and its `sd` is a claim too, with the changes under `sds`.
+# `order` adds the ratio of each of a group's numbers to the next smaller one.
 groups:
 - experiment: concentration_2d
   quantity: "{statistic} of KKL at n = {n}, α = {alpha:g}"
@@ -125,13 +147,36 @@ groups:
     - {where: {alpha: 0.1}, published: 1.529, sd: 0.021}
     - {where: {alpha: 0.5}, published: 0.452, sd: 0.008}
 
+- experiment: concentration_exponential
+  quantity: "{statistic} of KKL at n = {n}, α = {alpha:g}"
+  source: the authors' saved results (May 2024)
+  rule: monte carlo
+  column: value
+  where: {n: 200}
+  runs: 100
+  rounding: 0.00005
+  claims:
+    - {where: {alpha: 1.0e-4}, published: 0.5050, sd: 0.0873}
+    - {where: {alpha: 1.0e-3}, published: 0.5075, sd: 0.0838}
+    - {where: {alpha: 0.01}, published: 0.4937, sd: 0.0932}
+    - {where: {alpha: 0.1}, published: 0.3871, sd: 0.0761}
+
 - experiment: concentration_10d
   quantity: "{statistic} of KKL at n = {n}, α = {alpha:g}"
-  source: the authors' saved results (May 2024) for figure 1, whose covariances were not seeded
-  rule: lost draw
-  column: value
+  source: the authors' saved results (May 2024) for figure 1
+  rule: lost laws
+  column: redrawn
   where: {n: 1000}
   runs: 20
+  why: &another_draw >-
+    The authors drew their laws without a seed, and one draw in twenty falls outside our range by
+    chance. We know of no other cause.
+  sds:
+    rule: none
+    column: value
+    why: >-
+      The scatter of the runs depends on the laws, which the authors drew without a seed. We repeat
+      runs on only one draw of our own.
   claims:
     - {where: {alpha: 1.0e-6}, published: 2.104, sd: 0.056}
     - {where: {alpha: 1.0e-5}, published: 1.942, sd: 0.046}
@@ -141,6 +186,39 @@ groups:
     - {where: {alpha: 0.1}, published: 0.771, sd: 0.012}
     - {where: {alpha: 0.5}, published: 0.234, sd: 0.004}
 
+- experiment: concentration_by_dimension
+  quantity: "mean of KKL at n = {n}, d = {dimension}"
+  source: the authors' saved results (May 2024)
+  rule: lost laws
+  column: redrawn
+  where: {n: 1000, alpha: 0.01}
+  runs: 10
+  why: *another_draw
+  claims:
+    - {where: {dimension: 2}, published: 3.027}
+    - {where: {dimension: 3}, published: 2.994}
+    - {where: {dimension: 4}, published: 3.232}
+    - {where: {dimension: 5}, published: 3.669}
+    - {where: {dimension: 10}, published: 3.711}
+    - {where: {dimension: 20}, published: 3.654}
+
+- experiment: rings_as_published
+  quantity: "final fitted W₂, KKL, α = {alpha:g}"
+  source: computed from the authors' saved particles (May 2024) for figure 2
+  rule: same run
+  column: w2_fitted
+  where: {method: kkl, final: true}
+  why: >-
+    Ours ends lower because the authors' gradient is inexact near the target. Their code adds 1e-9
+    to the eigenvalues in two denominators, and at their last iterate its gradient is 94% off. With
+    1e-15 there instead, it ends at 0.0181, 0.0189 and 0.0162 for α = 0.001, 0.01 and 0.1. These
+    figures come from runs of their code, which this suite does not repeat. Our rows show only where
+    an exact gradient ends.
+  claims:
+    - {where: {alpha: 0.001}, published: 0.0214}
+    - {where: {alpha: 0.01}, published: 0.0205}
+    - {where: {alpha: 0.1}, published: 0.0211}
+
 - experiment: rings_as_published
   source: computed from the authors' saved particles (May 2024) for figure 2
   rule: same run
@@ -149,25 +227,6 @@ groups:
     - quantity: initial fitted W₂
       where: {method: kkl_fixed_step, step: 0}
       published: 0.81
-    - quantity: "final fitted W₂, KKL, α = {alpha:g}"
-      where: {method: kkl, alpha: 0.001, final: true}
-      published: 0.0214
-      why: &stopped_early >-
-        Ours ends lower, and passes their value on the way: before iteration 30 for α = 0.001, and
-        near iteration 64 for α = 0.1. Their α = 0.01 run stopped at iteration 64, where ours agrees
-        with it, and ours goes on to 100. That their other two runs also stopped early, and why any
-        did, is unconfirmed. Moving the source by 1e-12 changes our final values by 0.0003 at most,
-        so rounding is not the cause.
-    - quantity: "final fitted W₂, KKL, α = {alpha:g}"
-      where: {method: kkl, alpha: 0.01, final: true}
-      published: 0.0205
-    - quantity: "final fitted W₂, KKL, α = {alpha:g}"
-      where: {method: kkl, alpha: 0.1, final: true}
-      published: 0.0211
-      why: *stopped_early
-    - quantity: "fitted W₂ at their last iteration, 64, KKL, α = {alpha:g}"
-      where: {method: kkl, alpha: 0.01, step: 64}
-      published: 0.0205
     - quantity: final fitted W₂, KKL with a fixed step
       where: {method: kkl_fixed_step, step: 300}
       published: 0.05
@@ -176,22 +235,147 @@ groups:
       where: {method: kale, step: 50000}
       published: 0.0282
       why: >-
-        The cause is unconfirmed. Ours passes their value between steps 30,000 and 40,000 and is
-        still falling. MMD, run in the same way, agrees with theirs, so the suspect is KALE's inner
-        problem, which we solve to a checked duality gap and whose accuracy in their run is unknown.
+        Ours ends lower because we solve KALE's inner problem at every step. The authors' solver
+        starts from the last step's weights and keeps them if they pass a tolerance of 1e-6, so the
+        weights lag behind the particles. A replica of their code ends at 0.02815 with that rule,
+        and at 0.02331 with a tight one. This suite does not run the replica. Our rows show only
+        the second case.
     - quantity: final fitted W₂, MMD
       where: {method: mmd, step: 50000}
       published: 0.1516
-    - quantity: "iteration at which L-BFGS-B stops, α = {alpha:g}"
-      column: step
-      where: {method: kkl, alpha: 0.01, final: true}
-      published: 64
-      why: *stopped_early
 
 - experiment: rings_as_published
-  source: the authors' notebooks (May 2024), on their machine
-  rule: at most
+  quantity: "iteration at which L-BFGS-B stops, α = {alpha:g}"
+  source: the authors' saved results (May 2024) for figure 2
+  rule: none
+  column: step
+  where: {method: kkl, final: true}
+  why: >-
+    The authors turn SciPy's tolerances off, as we do, and allow 100 iterations. In reruns of their
+    code, which this suite does not repeat, every earlier stop was a failed line search, at an
+    iteration that depends on rounding.
+  claims:
+    - {where: {alpha: 0.001}, published: 53}
+    - {where: {alpha: 0.01}, published: 64}
+    - {where: {alpha: 0.1}, published: 100}
+
+- experiment: rings_seeds
+  source: computed from the authors' saved particles (May 2024) for figure 2
+  rule: none
+  column: w2_fitted
+  runs: 20
+  claims:
+    - quantity: final fitted W₂ of their one source, beside our median over sources
+      where: {method: kkl, final: true}
+      statistic: median
+      published: 0.0205
+      why: >-
+        The authors ran one source, so they give no median and no rate of failure. On 12 sources,
+        in runs that this suite does not repeat, their code has a median of 0.0213 and stalls on 3.
+        With an exact gradient it has a median of 0.0168 and stalls on 1.
+
+- experiment: heart_to_spiral
+  quantity: "final fitted W₂, {method}"
+  source: computed from the authors' saved particles (May 2024) for the shape transfer
+  rule: none
+  column: w2_fitted
+  where: {step: 100}
+  runs: 6
+  why: >-
+    Their shapes are images and ours are formulas, so only the order of the methods is judged. On
+    the authors' own points, in runs that this suite does not repeat, our code ends at 0.108 for
+    MMD, 0.141 for KKL and 0.265 for KALE.
+  order:
+    quantity: "final fitted W₂, {method} ÷ {over[method]}"
+  claims:
+    - {where: {method: mmd}, published: 0.112}
+    - {where: {method: kkl}, published: 0.140}
+    - {where: {method: kale}, published: 0.263}
+
+- experiment: heart_to_spiral
+  source: computed from the authors' saved particles (May 2024) for the shape transfer
+  rule: none
+  column: w2_fitted
+  runs: 6
+  claims:
+    - quantity: initial fitted W₂
+      where: {method: kkl, step: 0}
+      published: 0.325
+      why: We chose our spiral to match this number, so the agreement is no evidence.
+
+- &descent_finals
+  experiment: gaussian_descent
+  quantity: "mean final KKL, d = {dimension}"
+  source: read from the vector paths of the authors' plots (May 2024)
+  rule: lost laws
+  column: objective
+  where: {method: kkl, step: 100}
+  runs: 30
+  runs_per_draw: 5
+  why: *another_draw
+  order:
+    quantity: "mean final KKL, d = {dimension} ÷ d = {over[dimension]}"
+  claims:
+    - {where: {dimension: 2}, published: 2.4e-5}
+    - {where: {dimension: 3}, published: 4.5e-5}
+    - {where: {dimension: 5}, published: 7.0e-4}
+    - {where: {dimension: 10}, published: 6.1e-3}
+    - {where: {dimension: 20}, published: 0.0287}
+
+- <<: *descent_finals
+  experiment: mixture_descent
+  why: >-
+    The authors drew their laws without a seed, and one draw in twenty falls outside our range by
+    chance. Their code for this plot also builds the target's Gram matrix with the previous run's
+    bandwidth, which we do not copy.
+  claims:
+    - {where: {dimension: 2}, published: 6.6e-5}
+    - {where: {dimension: 3}, published: 1.1e-4}
+    - {where: {dimension: 5}, published: 1.2e-3}
+    - {where: {dimension: 10}, published: 8.4e-3}
+    - {where: {dimension: 20}, published: 0.0326}
+
+- experiment: mixture_alphas
+  quantity: "mean final fitted W₁, α = {alpha:g}"
+  source: read from the vector paths of the authors' figure 9 (May 2024), which is labelled W₂ and shows W₁
+  rule: lost laws
+  column: w1_fitted
+  where: {method: kkl, step: 300}
+  runs: 30
+  runs_per_draw: 5
+  why: *another_draw
+  order:
+    quantity: "mean final fitted W₁, α = {alpha:g} ÷ α = {over[alpha]:g}"
+    why: >-
+      The order of near values depends on the laws, which the authors drew once without a seed. In
+      runs of their code or a replica, which this suite does not repeat, α = 0.1 beat 0.01 on three
+      draws of four.
+  claims:
+    - where: {alpha: 1.0e-4}
+      published: 0.935
+      why: >-
+        No cause is confirmed, and chance would do. Our single runs have a standard deviation of
+        0.56, so their mean of 10 runs is about two standard errors below ours. Our six draws lie
+        closer together than that scatter would lead one to expect, which makes our range narrow.
+    - {where: {alpha: 1.0e-3}, published: 0.801}
+    - {where: {alpha: 0.01}, published: 0.409}
+    - {where: {alpha: 0.1}, published: 0.295}
+    - {where: {alpha: 0.5}, published: 1.464}
+
+- experiment: mixture_alphas
+  source: read off the authors' figure 9 (May 2024)
+  rule: none
+  column: w1_fitted
+  runs: 30
+  why: The value is read by eye as "about 10", which is coarser than the spread of our draws.
+  claims:
+    - {quantity: mean initial fitted W₁, where: {method: kkl, alpha: 0.01, step: 0}, published: 10}
+
+- experiment: rings_as_published
+  source: the authors' notebooks (May 2024)
+  rule: none
   column: seconds
+  why: Their time is from their machine and ours from ours. A time says nothing about reproduction.
   claims:
     - quantity: seconds, KKL with a fixed step
       where: {method: kkl_fixed_step, step: 300}
@@ -200,78 +384,5 @@ groups:
     - {quantity: "seconds, MMD", where: {method: mmd, step: 50000}, published: 590}
     - experiment: heart_to_spiral
       quantity: seconds, KKL
-      where: {method: kkl, n: 500, step: 100}
+      where: {method: kkl, step: 100}
       published: 1051
-
-- experiment: rings_seeds
-  source: the authors' one seed (May 2024) for figure 2, which ends at 0.0205
-  rule: same run
-  column: w2_fitted
-  runs: 20
-  claims:
-    - quantity: share of seeds that end at a fitted W₂ ≤ 0.025
-      where: {method: kkl, final: true}
-      statistic: share
-      threshold: 0.025
-      published: 1
-      why: >-
-        They ran one seed. Of our four that miss, one ends at 0.028 and three stall above 0.1, with
-        an objective of 0.015 or 0.030. That is the cost, (log(1/α) − 1)/n each, of one or two
-        particles beyond the kernel's reach. Our L-BFGS limits how far a particle moves in a step,
-        and with it all 20 seeds are under 0.019 after 100 iterations.
-    - quantity: median final fitted W₂ over seeds
-      where: {method: kkl, final: true}
-      statistic: median
-      published: 0.0205
-      why: >-
-        Our typical seed does better than their one. Their source is also among the slower for us
-        (0.0188 after 100 iterations), and their run stopped at iteration 64.
-
-- experiment: gaussian_descent
-  quantity: "median final KKL, d = {dimension}"
-  source: the authors' notebooks (May 2024), read off the plot
-  column: objective
-  statistic: median
-  where: {method: kkl, step: 100}
-  runs: 20
-  claims:
-    - {where: {dimension: 2}, published: 0.01, rule: at most}
-    - {where: {dimension: 3}, published: 0.01, rule: at most}
-    - {where: {dimension: 5}, published: 0.01, rule: at most}
-    - {where: {dimension: 10}, published: 0.01, rule: at most}
-    - {where: {dimension: 20}, published: 0.03, rule: lost draw}
-
-- experiment: mixture_descent
-  quantity: "median final KKL, d = {dimension}"
-  source: the authors' notebooks (May 2024), read off the plot
-  column: objective
-  statistic: median
-  where: {method: kkl, step: 100}
-  runs: 10
-  claims:
-    - {where: {dimension: 2}, published: 0.01, rule: at most}
-    - {where: {dimension: 3}, published: 0.01, rule: at most}
-    - {where: {dimension: 5}, published: 0.01, rule: at most}
-    - {where: {dimension: 10}, published: 0.01, rule: at most}
-    - {where: {dimension: 20}, published: 0.03, rule: lost draw}
-
-- experiment: mixture_alphas
-  quantity: "mean final fitted W₁, α = {alpha:g}"
-  source: the authors' notebooks (May 2024) for figure 9, read off the plot, which is labelled W2
-  rule: lost draw
-  column: w1_fitted
-  where: {method: kkl, step: 300}
-  runs: 10
-  claims:
-    - {quantity: mean initial fitted W₁, where: {alpha: 0.01, step: 0}, published: 10}
-    - {where: {alpha: 1.0e-4}, published: 0.93}
-    - {where: {alpha: 1.0e-3}, published: 0.80}
-    - {where: {alpha: 0.01}, published: 0.40}
-    - {where: {alpha: 0.1}, published: 0.29}
-    - {where: {alpha: 0.5}, published: 1.45}
-    - quantity: the α that ends lowest
-      statistic: best alpha
-      published: 0.1
-      why: >-
-        Ten runs cannot tell α = 0.01 from 0.1: our two means differ by less than the standard error
-        of either, and the authors drew other laws.

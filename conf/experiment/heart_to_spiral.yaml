@@ -11,6 +11,7 @@ defaults:
   - /method@methods.mmd: mmd
   - /method@methods.svgd: svgd
   - _self_
+report: shape_transfer
 methods:
   kkl:
     divergence: {alpha: 0.001, kernel: {bandwidth: 0.15}}

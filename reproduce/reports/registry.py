@@ -23,6 +23,7 @@ REPORTS = {
     "density_target": "experiments.density.report",
     "rings_as_published": "experiments.paper.report.rings_as_published",
     "rings_seeds": "experiments.paper.report.rings_seeds",
+    "shape_transfer": "experiments.paper.report.shape_transfer",
     "descent_by_dimension": "experiments.paper.report.descent_by_dimension",
     "mixture_alphas": "experiments.paper.report.mixture_alphas",
     "alpha_bound": "experiments.theory.report.alpha_bound",

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.spatial.distance import cdist
 
 from kkl.errors import InputError
 from kkl.laws import Normal, Rings
@@ -9,7 +10,7 @@ from kkl.reproduce.config.composition import load_option
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.experiments.density.experiment import DensityProblem
 from kkl.reproduce.problems.instances import Transport
-from kkl.reproduce.problems.shapes import Heart, Spiral
+from kkl.reproduce.problems.shapes import Heart, Pinwheel, Spiral
 from kkl.reproduce.scoring.optimal_transport import wasserstein
 from kkl.reproduce.seeds import generator
 
@@ -91,10 +92,29 @@ def test_a_stratified_target_is_far_nearer_to_its_law_than_independent_points(na
 
 def test_the_shapes_fill_the_square_and_the_spiral_is_even_along_its_length():
     rng = np.random.default_rng(0)
-    for shape in (Heart(), Spiral()):
+    for shape in (Heart(), Pinwheel(), Spiral()):
         assert 0.85 < np.abs(shape.sample(2000, rng)).max() <= 1
     gaps = np.linalg.norm(np.diff(Spiral(width=0).stratified(500, rng), axis=0), axis=1)
     assert gaps == pytest.approx(gaps.mean(), rel=0.01)
+
+
+def test_the_pinwheel_has_the_measures_of_the_authors_spiral():
+    drawn = [problem("heart_to_spiral").draw(seed) for seed in range(4)]
+    targets = [one.target.points.numpy() for one in drawn]
+    kernel = [np.exp(-cdist(y, y, "sqeuclidean") / (2 * 0.0707**2)).mean() for y in targets]
+    assert np.mean(kernel) == pytest.approx(0.013, abs=0.0005)
+    distances = [wasserstein(one.source, y) for one, y in zip(drawn, targets, strict=True)]
+    assert np.mean(distances) == pytest.approx(0.325, rel=0.1)
+
+
+def test_the_pinwheels_stratified_points_are_of_its_law_and_more_even():
+    rng, shape = np.random.default_rng(0), Pinwheel()
+    reference = shape.stratified(2000, rng)
+    even, independent = (
+        wasserstein(draw(200, rng), reference) for draw in (shape.stratified, shape.sample)
+    )
+    assert even < 0.8 * independent
+    assert np.cov(reference.T) == pytest.approx(np.cov(shape.sample(50_000, rng).T), abs=0.01)
 
 
 def test_any_object_that_samples_is_a_law():

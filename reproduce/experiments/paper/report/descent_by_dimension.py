@@ -1,36 +1,36 @@
 """The paper's plot of KKL against the iteration, with one curve for each dimension."""
 
-from dataclasses import replace
-
 from kkl.reproduce.cells import class_name
 from kkl.reproduce.drawing.page import Page
-from kkl.reproduce.drawing.style import legend_below, ordered_colours, subplots
-from kkl.reproduce.experiments.flows.report import curves
 from kkl.reproduce.experiments.flows.report import draw as generic
-from kkl.reproduce.experiments.flows.report.series import Case, Flows
+from kkl.reproduce.experiments.flows.report.series import Flows, describe
+from kkl.reproduce.experiments.paper.report import final_scores
 from kkl.reproduce.store import Results
+
+CAPTION = f"KKL along its own flow. {final_scores.MEANS_CAPTION}"
 
 
 def draw(results: Results, page: Page) -> None:
-    cases = Flows(results).cases
+    flows = Flows(results)
     # The published method builds its divergence as it starts, so its rows name none.
     published = [
         name
         for name, method in results.config["methods"].items()
         if class_name(method) == "PublishedDescent"
     ]
-    colours = ordered_colours(case.title for case in cases)
-    by_case = [
-        replace(one, style=replace(one.style, label=label, colour=colours[case.title]))
-        for case in cases
+    varying = flows.varying(flows.case_columns)
+    by_label = {
+        ", ".join(filter(None, [sizes, one.variant])) or case.title: one
+        for case in flows.cases
+        for sizes in [describe({name: case.settings.get(name) for name in varying})]
         for one in case.series
         if one.method in published
-        for label in [f"{case.title}, {one.variant}" if one.variant else case.title]
-    ]
-    if by_case:
-        figure, ((axes,),) = subplots()
-        curves.draw_curves(axes, Case({}, "", by_case), "step", "objective")
-        axes.set_ylabel("KKL")
-        legend_below(figure)
-        page.figure("objective", figure, f"KKL along its own flow. {curves.CAPTION}")
-    generic.draw(results, page)
+    }
+    if not by_label:
+        generic.draw(results, page)
+        return
+    figure = final_scores.means_figure(flows, by_label, {"objective": "KKL"})
+    page.figure("objective", figure, CAPTION)
+    generic.draw_summary(flows, page)
+    final_scores.note_shared_laws(flows, page)
+    final_scores.draw_particles_and_settings(flows, page)

@@ -8,15 +8,17 @@ from kkl.reproduce.drawing.animation import animate
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import panels
 from kkl.reproduce.drawing.snapshots import snapshot_figure
-from kkl.reproduce.drawing.style import PAGE, legend_below
+from kkl.reproduce.drawing.style import PAGE, SOLID, legend_below
 from kkl.reproduce.experiments.flows.report import draw as generic
 from kkl.reproduce.experiments.flows.report.curves import draw_curves
 from kkl.reproduce.experiments.flows.report.series import Case, Flows, Series
-from kkl.reproduce.experiments.flows.report.tables import settings_table
+from kkl.reproduce.experiments.paper.report import final_scores
+from kkl.reproduce.experiments.paper.report.beside_published import mark_published
 from kkl.reproduce.store import Results
 
 PANELS = (0, 2, 30, 60, 100)
 FIGURE_ALPHA = 0.01
+RIVALS = ("kale", "mmd")
 
 
 def draw(results: Results, page: Page) -> None:
@@ -27,7 +29,7 @@ def draw(results: Results, page: Page) -> None:
     )
     generic.draw_summary(flows, page)
     for case in flows.cases:
-        suffix = f"_{case.title}" if len(flows.cases) > 1 else ""
+        suffix = final_scores.suffix(flows, case)
         alphas = [series for series in case.series if _is_published_kkl(series)]
         middle = [series for series in alphas if series.settings.get("alpha") == FIGURE_ALPHA]
         others = [series for series in case.series if not _is_published_kkl(series)]
@@ -35,11 +37,15 @@ def draw(results: Results, page: Page) -> None:
         _draw_panels(flows, methods, page, f"snapshots{suffix}")
         if len(alphas) > 1:
             _draw_panels(flows, replace(case, series=alphas), page, f"alphas{suffix}")
-        _draw_curves(flows, case, page, f"curves{suffix}")
+        rivals = [series for series in others if series.method in RIVALS]
+        compared = [*(middle or alphas), *rivals] or others
+        _draw_curves(flows, replace(case, series=compared), page, f"curves{suffix}")
+        caption = "Where each run ends. The authors ran only those that have a published value."
+        final_scores.draw_finals(flows, case, page, "finals", caption)
         if found := generic.find_scene(flows, methods):
             caption = "Each method over its own budget. Later steps pass faster."
             page.animation(f"animation{suffix}", animate(found[0]), caption)
-    page.table("settings", settings_table(flows), "Each method's settings, and why it stopped.")
+    final_scores.draw_settings(flows, page)
 
 
 def _is_published_kkl(series: Series) -> bool:
@@ -75,13 +81,22 @@ def _draw_curves(flows: Flows, case: Case, page: Page, name: str) -> None:
     if not metrics:
         return
     in_t = [
-        replace(one, rows=one.rows.assign(step=one.rows["step"] / _steps_per_t(flows, one)))
+        replace(
+            one,
+            rows=one.rows.assign(step=one.rows["step"] / _steps_per_t(flows, one)),
+            style=replace(one.style, dashes=SOLID) if is_alone else one.style,
+        )
         for one in case.series
         if not one.is_control
+        for is_alone in [sum(other.method == one.method for other in case.series) == 1]
     ]
     figure, grid = panels(len(metrics), width=PAGE, aspect=0.7)
     for axes, metric in zip(grid, metrics, strict=True):
         draw_curves(axes, replace(case, series=in_t), "step", metric)
-        axes.set_xlabel("T")
+        axes.set(xlabel="T", xscale="linear", xlim=(0, 103))
+        for one in case.series:
+            published = final_scores.published_final(flows, one, metric)
+            mark_published(axes, 100, published, one.style.colour)
     legend_below(figure)
-    page.figure(name, figure, "Distances against T, the hundredths of each method's budget.")
+    caption = "The methods of the paper's figure against T, the hundredths of each one's budget."
+    page.figure(name, figure, caption)

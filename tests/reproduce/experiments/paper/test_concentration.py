@@ -7,7 +7,11 @@ from scipy.spatial.distance import cdist
 import kkl
 from kkl.reproduce.config.objects import build
 from kkl.reproduce.engine.plan import load_experiment
-from kkl.reproduce.experiments.paper.concentration import random_normal, shrinking_bandwidth
+from kkl.reproduce.experiments.paper.concentration import (
+    random_normal,
+    sample_values,
+    shrinking_bandwidth,
+)
 
 
 def test_the_papers_pair_in_the_plane_is_configured_exactly():
@@ -30,6 +34,14 @@ def test_each_dimension_has_its_own_laws_and_a_bandwidth_that_follows_the_sample
     assert sorted(rows["dimension"].unique()) == [2, 7]
     assert rows["bandwidth"].nunique() == len(rows) == 8
     assert rows["population"].isna().all()
+
+
+def test_each_run_also_gives_the_largest_size_on_laws_of_its_own(run):
+    rows = run("concentration_10d", "sizes=[5,40]", "seeds=2", "alphas=[0.1]", "draw=false")
+    assert rows["redrawn"].notna().tolist() == (rows["n"] == 40).tolist()
+    p, q = random_normal(10, 0.4, 2, "p"), random_normal(10, 0, 2, "q")
+    (direct,) = sample_values(p, q, [0.1], 10.0, [40], seed=1).rows
+    assert rows.query("seed == 1 and n == 40")["redrawn"].item() == pytest.approx(direct["value"])
 
 
 def test_the_shrinking_bandwidth_is_the_papers_rule():

@@ -1,6 +1,4 @@
 import json
-import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,65 +8,17 @@ from source_tree import ROOT
 from kkl.reproduce.config.command import Command
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.engine.plan import plan
-from kkl.reproduce.experiments.paper.ledger import (
-    Claim,
-    is_as_published,
-    judge,
-    ledger,
-    published_claims,
-)
+from kkl.reproduce.experiments.paper.ledger import context, ledger
+from kkl.reproduce.experiments.paper.published_numbers import is_as_published, published_claims
 from kkl.reproduce.experiments.paper.report.ledger import draw
 from kkl.reproduce.store import Results
 
 FIRST_CONFIGS = json.loads((ROOT / "tests/data/paper_configs_version_1.json").read_bytes())
-CLAIM = Claim("an_experiment", "a number", "a source", 1.0, "same run", "value", why="a reason")
 
 
 def runs(values, **columns):
     seeds = range(len(values))
     return pd.DataFrame({"cell": seeds, "seed": seeds, "value": values} | columns)
-
-
-@pytest.mark.parametrize(
-    ("rule", "value", "verdict"),
-    [
-        ("same run", 1.09, "reproduced"),
-        ("same run", 0.89, "differs"),
-        ("same run", math.nan, "differs"),
-        ("same run, roughly", 1.2, "reproduced"),
-        ("same run, roughly", 1.3, "differs"),
-        ("lost draw", 1.0, "qualitative"),
-        ("lost draw", 2.1, "differs"),
-        ("lost draw", 0.4, "differs"),
-        ("at most", 0.01, "qualitative"),
-        ("at most", 1.01, "differs"),
-    ],
-)
-def test_each_rule_can_pass_and_fail(rule, value, verdict):
-    row = judge(replace(CLAIM, rule=rule), runs([value]))
-    assert row["verdict"] == verdict
-    assert row["why"] == ("a reason" if verdict == "differs" else "")
-
-
-@pytest.mark.parametrize(("shift", "verdict"), [(0.09, "reproduced"), (0.1, "differs")])
-def test_monte_carlo_allows_three_standard_errors_of_the_difference(shift, verdict):
-    claim = replace(CLAIM, rule="monte carlo", sd=0.1, runs=20)
-    row = judge(claim, runs(1 + shift + np.tile([-0.1, 0.1], 10)))
-    assert row["uncertainty"] == pytest.approx(0.1 / math.sqrt(20), rel=0.05)
-    assert row["verdict"] == verdict
-
-
-def test_too_few_runs_or_another_size_get_no_verdict():
-    assert judge(replace(CLAIM, runs=3), runs([1.0, 1.0]))["verdict"] == "not run"
-    assert judge(replace(CLAIM, where={"n": 9}), runs([1.0], n=8))["verdict"] == "not run"
-
-
-def test_a_run_that_diverged_before_the_claims_step_still_counts():
-    rows = runs([1.0, 1.0, 1.0], step=[9, 9, 4], status=["finished", "finished", "diverged"])
-    claim = replace(CLAIM, where={"step": 9}, runs=3)
-    assert judge(claim, rows)["reproduced"] == math.inf
-    share = judge(replace(claim, statistic="share", threshold=1.5), rows)
-    assert share["reproduced"] == pytest.approx(2 / 3)
 
 
 def config_of(experiment, *overrides):
@@ -87,9 +37,15 @@ for claim in published_claims():
 
 
 @pytest.mark.parametrize("experiment", METHODS)
-def test_todays_experiments_and_those_of_the_first_release_have_the_papers_settings(experiment):
+def test_todays_experiments_have_the_papers_settings(experiment):
     assert judged(experiment, config_of(experiment, "scale=paper")) == METHODS[experiment]
-    assert judged(experiment, FIRST_CONFIGS[experiment]) == METHODS[experiment]
+
+
+def test_results_of_the_first_release_are_judged_where_their_design_is_todays():
+    for name in ("concentration_2d", "rings_as_published", "rings_seeds"):
+        assert judged(name, FIRST_CONFIGS[name]) == METHODS[name]
+    for name in ("heart_to_spiral", "gaussian_descent", "mixture_alphas"):
+        assert judged(name, FIRST_CONFIGS[name]) == set()
 
 
 @pytest.mark.parametrize(
@@ -108,6 +64,8 @@ def test_todays_experiments_and_those_of_the_first_release_have_the_papers_setti
         ("rings_seeds", "metrics=[w2]", set()),
         ("rings_seeds", "m=120", set()),
         ("gaussian_descent", "bandwidth=2", set()),
+        ("gaussian_descent", "problems.gaussian.runs_per_draw=30", set()),
+        ("heart_to_spiral", "problem=heart_to_thin_spiral", set()),
         ("concentration_2d", "q.mean=[1,0]", set()),
         ("concentration_2d", "sizes=[1000]", {None}),
     ],
@@ -143,3 +101,34 @@ def test_the_report_writes_the_ledger_only_where_there_are_claims(tmp_path):
     written = pd.read_csv(tmp_path / "ledger.csv")
     assert {"published", "reproduced", "uncertainty", "verdict"} <= set(written)
     assert written.dropna(subset="reproduced")["published"].tolist() == [2.778, 0.049]
+
+
+def shape_transfer(finals, *overrides):
+    scatter = np.linspace(0.99, 1.01, 6)
+    rows = pd.concat(
+        [
+            runs(0 * scatter, method=name, step=100, w2_fitted=final * scatter**power, seconds=1.0)
+            for power, (name, final) in enumerate(zip(("mmd", "kkl", "kale"), finals, strict=True))
+        ],
+        ignore_index=True,
+    )
+    config = config_of("heart_to_spiral", "scale=paper", *overrides)
+    return {"heart_to_spiral": Results("heart_to_spiral", rows, {}, config, {})}
+
+
+def test_the_shape_transfer_is_judged_by_its_order_alone():
+    as_theirs, reversed_mmd = (ledger(shape_transfer([mmd, 0.2, 0.3])) for mmd in (0.1, 0.5))
+    assert as_theirs["quantity"].str[-10:].tolist() == [" KKL ÷ MMD", "KALE ÷ KKL"]
+    assert as_theirs["verdict"].tolist() == ["qualitative", "qualitative"]
+    assert reversed_mmd["verdict"].tolist() == ["differs", "qualitative"]
+    other_mmd = shape_transfer([0.1, 0.2, 0.3], "methods.mmd.optimiser.step_size=0.1")
+    assert ledger(other_mmd)["verdict"].tolist() == ["not run", "qualitative"]
+
+
+def test_times_and_stopping_iterations_get_a_reason_and_no_verdict():
+    unfit = [claim for claim in published_claims() if claim.column in ("seconds", "step")]
+    assert {claim.rule for claim in unfit} == {"none"}
+    assert all(claim.why for claim in published_claims() if claim.rule == "none")
+    lines = context(shape_transfer([0.1, 0.2, 0.3])).set_index("quantity")
+    assert lines.loc["seconds, KKL", ["published", "ours"]].tolist() == [1051, 1]
+    assert "verdict" not in lines

@@ -1,4 +1,5 @@
 import threading
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -45,9 +46,25 @@ def test_scipys_reason_for_stopping_and_the_objectives_errors_reach_the_caller()
         list(PublishedLBFGSB()(fragile, X, 1.0))
 
 
+def test_no_tolerance_of_scipys_ends_a_run():
+    def shallow(x):
+        return 1 + 1e-8 * float(x.pow(4).sum()), 4e-8 * x.pow(3)
+
+    *_, last = islice(PublishedLBFGSB()(shallow, X, 1.0), 10)
+    assert float(shallow(X)[1].abs().max()) < 1e-5  # SciPy's default would stop at once.
+    assert last.x.abs().max() < 0.5 * X.abs().max()
+
+
+def test_a_bandwidth_that_would_round_to_zero_is_kept():
+    x, y = X / 100, Y / 100
+    start, _ = Run(PublishedDescent(0.01), x, kkl.Target(y), steps=1)
+    exact = kkl.KKL(0.01, kkl.Gaussian(float((x[:, None] - y).square().mean())))
+    assert start.objective == pytest.approx(float(exact(x, y)))
+
+
 def test_the_published_rules_set_the_bandwidth_and_the_step():
     squares = (X[:, None] - Y).square()
-    divergence = kkl.KKL(0.01, kkl.Gaussian(float(squares.mean())))
+    divergence = kkl.KKL(0.01, kkl.Gaussian(round(float(squares.mean()), 1)))
     step_size = squares.sum(dim=2).mean().sqrt() * 8 ** (-1 / 7)
     _, moved = Run(PublishedDescent(0.01), X, kkl.Target(Y), steps=1)
     expected = X - step_size * divergence.bind(Y).value_and_gradient(X)[1]
