@@ -6,21 +6,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from kkl.reproduce.drawing.style import INK, REFERENCE, plain
-from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.drawing.ticks import plain_ticks
 from kkl.reproduce.experiments.paper.published_numbers import is_as_published, published_claims
 from kkl.reproduce.store import Results
-
-_TICKS_BY_SPAN = {
-    200: (1,),
-    15: (1, 2, 5),
-    4: (1, 1.5, 2, 3, 5, 7),
-    0: (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8),
-}
 
 
 @dataclass(frozen=True)
@@ -74,12 +65,4 @@ def dot_plot(axes: Axes, lines: Sequence[Dots], each: str, log: bool = False) ->
     axes.set_ylim(len(lines) - 0.5, -0.5)
     if log and 0 < axes.dataLim.minposx < np.inf:
         axes.set_xscale("log")
-        plain_log_ticks(axes.xaxis)
-
-
-def plain_log_ticks(axis: Axis) -> None:
-    low, high = axis.get_view_interval()
-    between = next(ticks for span, ticks in _TICKS_BY_SPAN.items() if high >= span * low)
-    axis.set_major_locator(LogLocator(subs=between))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(lambda value, _: format_number(float(f"{value:.6g}")))
+        plain_ticks(axes.xaxis)

@@ -10,10 +10,10 @@ from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import finished_rows, panels
 from kkl.reproduce.drawing.style import INK, REFERENCE, legend_below, ordered_colours
 from kkl.reproduce.drawing.tables import format_number
+from kkl.reproduce.drawing.ticks import plain_ticks
 from kkl.reproduce.experiments.paper.report.beside_published import (
     Dots,
     dot_plot,
-    plain_log_ticks,
     published_value,
 )
 from kkl.reproduce.store import Results
@@ -84,4 +84,4 @@ def _finish_curves(axes: Axes, curves: pd.DataFrame) -> None:
         ceiling = -math.log(curves["alpha"].iloc[0])
         axes.axhline(ceiling, linestyle="-.", color=REFERENCE, linewidth=0.8, label="log(1/α)")
     axes.set(xscale="log", xlabel="n", ylabel="KKL$_α$ of the samples", ylim=(0, None))
-    plain_log_ticks(axes.xaxis)
+    plain_ticks(axes.xaxis)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.style import PAGE, legend_below, ordered_colours, plain, subplots
+from kkl.reproduce.drawing.ticks import plain_ticks
 from kkl.reproduce.experiments.flows.report import draw as generic
 from kkl.reproduce.experiments.flows.report.series import Case, Flows, Series
 from kkl.reproduce.experiments.flows.report.tables import settings_table
@@ -17,7 +18,6 @@ from kkl.reproduce.experiments.paper.report.beside_published import (
     Dots,
     dot_plot,
     mark_published,
-    plain_log_ticks,
     published_value,
 )
 from kkl.reproduce.scoring.columns import column_label
@@ -67,7 +67,7 @@ def means_figure(
         left.set(xlabel="step", ylabel=name, xlim=(0, None))
         if left.dataLim.minposy < np.inf:
             left.set_yscale("log")
-            plain_log_ticks(left.yaxis)
+            plain_ticks(left.yaxis)
         dot_plot(right, lines, "ours: the mean on one draw of the laws", log=True)
         right.set_xlabel(f"final {name}")
     legend_below(figure)
