@@ -9,4 +9,4 @@ q: {_target_: kkl.reproduce.random_normal, dimension: 10, mean: 0.0, seed: 0, ro
 bandwidth: 10.0
 alphas: [1.0e-6, 1.0e-5, 1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
 sizes: ${scaled:[5,10,20,50,100,200],[5,10,15,20,30,40,50,60,80,100,120,150,200,250,300,400,500,1000]}
-seeds: ${scaled:10,20}
+seeds: 20

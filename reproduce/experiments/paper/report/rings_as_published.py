@@ -40,7 +40,7 @@ def draw(results: Results, page: Page) -> None:
         rivals = [series for series in others if series.method in RIVALS]
         compared = [*(middle or alphas), *rivals] or others
         _draw_curves(flows, replace(case, series=compared), page, f"curves{suffix}")
-        caption = "Where each run ends. The authors ran only those that have a published value."
+        caption = "Where each run ends, and the published value if the run has its settings."
         final_scores.draw_finals(flows, case, page, "finals", caption)
         if found := generic.find_scene(flows, methods):
             caption = "Each method over its own budget. Later steps pass faster."
