@@ -15,7 +15,7 @@ from kkl.reproduce.experiments.paper.published_numbers import (
 from kkl.reproduce.experiments.paper.rules import (
     DIFFERS,
     NOT_RUN,
-    Comparison,
+    Ruling,
     compare,
     estimate,
 )
@@ -55,7 +55,7 @@ def context(stored: Mapping[str, Results]) -> pd.DataFrame:
 def judge(claim: Claim, rows: pd.DataFrame | None) -> dict[str, Any]:
     """The ledger's row. Rows of another size or of too few runs get no verdict but "not run"."""
     values = _values(claim, rows)
-    outcome = Comparison(NOT_RUN) if values is None else compare(claim, values)
+    outcome = Ruling(NOT_RUN) if values is None else compare(claim, values)
     return {
         "experiment": claim.experiment,
         "quantity": claim.quantity,

@@ -29,7 +29,7 @@ RULES = (
 )
 
 
-class Comparison(NamedTuple):
+class Ruling(NamedTuple):
     """Our value and its standard error, and the interval on which the verdict rests, if any."""
 
     verdict: str
@@ -39,7 +39,7 @@ class Comparison(NamedTuple):
     high: float = math.nan
 
 
-def compare(claim: Claim, values: Array) -> Comparison:
+def compare(claim: Claim, values: Array) -> Ruling:
     """`values` has one entry for each run, or for each draw where the laws are random."""
     if claim.rule in ("lost laws", "order"):
         return _compare_draws(claim, values)
@@ -52,7 +52,7 @@ def compare(claim: Claim, values: Array) -> Comparison:
     else:
         allowed = SAME_RUN_TOLERANCE[claim.rule] * claim.published
     is_close = math.isfinite(value) and abs(value - claim.published) <= allowed
-    return Comparison(REPRODUCED if is_close else DIFFERS, value, error)
+    return Ruling(REPRODUCED if is_close else DIFFERS, value, error)
 
 
 def estimate(statistic: str, values: Array) -> tuple[float, float]:
@@ -68,10 +68,10 @@ def estimate(statistic: str, values: Array) -> tuple[float, float]:
         return float(statistics[statistic](values)), float(error)
 
 
-def _compare_draws(claim: Claim, values: Array) -> Comparison:
+def _compare_draws(claim: Claim, values: Array) -> Ruling:
     """Student's intervals on a logarithmic scale, about the geometric mean."""
     if not (np.isfinite(values) & (values > 0)).all():
-        return Comparison(DIFFERS, estimate("mean", values)[0])
+        return Ruling(DIFFERS, estimate("mean", values)[0])
     logs, draws = np.log(values), len(values)
     centre, sd = math.exp(logs.mean()), float(logs.std(ddof=1))
     # An order is about the typical draw. Their number is one more draw, with its own scatter.
@@ -84,4 +84,4 @@ def _compare_draws(claim: Claim, values: Array) -> Comparison:
         verdict = DIFFERS
     else:
         verdict = QUALITATIVE if max(high / theirs, theirs / low) <= RESOLUTION else INCONCLUSIVE
-    return Comparison(verdict, centre, centre * sd / math.sqrt(draws), low, high)
+    return Ruling(verdict, centre, centre * sd / math.sqrt(draws), low, high)

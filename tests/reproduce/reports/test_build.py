@@ -134,7 +134,7 @@ def test_a_users_file_stays_and_ours_goes_beside_it(name, is_edited, tmp_path, c
 
 def test_the_ledger_goes_with_its_experiments_but_for_a_table_that_was_edited(tmp_path):
     (tmp_path / "ledger.csv").write_text("Mine")
-    folder = store.save(replace(PLAIN, name="rings_seeds"), tmp_path)
+    folder = store.save(replace(PLAIN, name="rings_as_published"), tmp_path)
     store.save(PLAIN, tmp_path)
     report(tmp_path)
     assert "(kkl-ledger.csv)" in (tmp_path / "published.md").read_text(encoding="utf-8")

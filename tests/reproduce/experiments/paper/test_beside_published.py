@@ -30,7 +30,7 @@ def test_a_dot_plot_counts_the_runs_that_it_cannot_show():
 @pytest.mark.parametrize(
     ("experiment", "override"),
     [
-        ("mixture_alphas", "step_size=1e300"),
+        ("mixture_alphas", "methods.kkl.optimiser.step_size=1e300"),
         ("gaussian_descent", "method=mmd"),
         ("heart_to_spiral", "step_size=1e300"),
     ],
