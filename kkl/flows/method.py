@@ -15,7 +15,8 @@ from kkl.divergence import Divergence, KernelDivergence
 from kkl.errors import InputError, is_callable_with
 from kkl.flows.jumps import Jumps
 from kkl.flows.optimisers import LBFGS, Optimiser
-from kkl.kernels import Kernel
+from kkl.kernels import Kernel, OnFeatures
+from kkl.kernels.resolved import unwrapped
 from kkl.numerics.distances import spread_sample
 from kkl.plain_function import as_divergence
 from kkl.scores import Score, require_score
@@ -155,8 +156,10 @@ class Descent:
         divergence = self.resolved(x, target)
         objective = divergence.bind(target.points, target.weights, target.score)
         length = extent(x, target)
-        if isinstance(divergence, KernelDivergence):
-            length = min(length, divergence.kernel.sigma)
+        kernel = divergence.kernel if isinstance(divergence, KernelDivergence) else None
+        # A bandwidth between features is no length between the points.
+        if kernel is not None and not isinstance(unwrapped(kernel), OnFeatures):
+            length = min(length, kernel.sigma)
         start = objective.value_and_gradient, x, length
         if self.jumps is None:
             iterates = self.optimiser(*start)

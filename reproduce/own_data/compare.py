@@ -67,7 +67,7 @@ def _write_figure(
     """A folder that cannot be written costs only the figure."""
     # The plotting libraries take a second to import.
     from kkl.reproduce.drawing.page import Page
-    from kkl.reproduce.own_data.comparing.drawing import draw
+    from kkl.reproduce.own_data.comparing.figure import draw
 
     name = "_vs_".join(stem(file.path) for file in files)
     page = Page(Path(settings.out).expanduser() if settings.out else Path("outputs", name))

@@ -132,3 +132,11 @@ def test_a_bad_bandwidth_is_refused(bandwidth):
 def test_misuse_is_refused(call, message):
     with pytest.raises(kkl.InputError, match=message):
         call()
+
+
+def test_a_flow_on_features_does_not_depend_on_their_unit():
+    same, small = (
+        kkl.flow(X, Y, kkl.KKL(0.1, kkl.OnFeatures(lambda z, c=c: c * z)), steps=5).objective[-1]
+        for c in (1, 1e-4)
+    )
+    assert small == pytest.approx(same, rel=1e-3)
