@@ -65,4 +65,5 @@ def _tied(values: Floats) -> Floats:
 def _sums_of_others(values: Floats) -> Floats:
     """The sum of all columns but each. Taking it from the total would cancel for a large one."""
     padded = np.pad(values.sum(0), 1)
-    return padded.cumsum()[:-2] + padded[::-1].cumsum()[::-1][2:]
+    sums: Floats = padded.cumsum()[:-2] + padded[::-1].cumsum()[::-1][2:]
+    return sums

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from torch import Tensor
@@ -131,7 +131,9 @@ def two_sample_test(
 def _checked(given: Tested | Sequence[Tested] | None) -> list[Divergence]:
     if given is None:
         return [KKL()]
-    listed = given if isinstance(given, list | tuple) else [given]
+    listed: Sequence[Any] = (
+        given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    )
     if not listed:
         raise InputError(f"a list of divergences must hold at least one, got {given!r}")
     divergences = [as_divergence(each) for each in listed]
