@@ -31,16 +31,18 @@ def draw(results: Results, page: Page) -> None:
         "d": rows["dimension"],
         "answered": _shares(rows["answered"], rows["runs"]),
         "coverage": _shares(rows["covered"], rows["answered"]),
-        "its interval": list(map(_binomial_text, rows["covered"], rows["answered"])),
+        "binomial range": list(map(_binomial_text, rows["covered"], rows["answered"])),
         "textbook": _shares(rows["covered_by_plain"], rows["answered"]),
+        "exact value": rows["exact"],
+        "mean ends": list(map(_ends_text, rows["low"], rows["high"])),
     }
     page.table(
         "coverage",
         pd.DataFrame(cases | shares),
         f"Intervals at the level {level}, on {runs} pairs of samples for each case. Coverage is "
         "the share of the answers that hold the exact value, with Clopper and Pearson's 95% "
-        "interval. The textbook interval is the plain value with its first-order standard error, "
-        "on the same samples.",
+        "range. The textbook interval is the plain value with its first-order standard error, "
+        "on the same samples. The mean ends show how wide our intervals are.",
         main=True,
     )
     page.table(
@@ -62,6 +64,10 @@ def _binomial(count: float, total: float) -> tuple[float, float]:
 
 def _binomial_text(count: float, total: float) -> str:
     return "[{:.1%}, {:.1%}]".format(*_binomial(count, total)) if total else MISSING
+
+
+def _ends_text(low: float, high: float) -> str:
+    return MISSING if np.isnan(low) else f"[{format_number(low, 2)}, {format_number(high, 2)}]"
 
 
 def _figure(rows: pd.DataFrame, page: Page, level: str, runs: str) -> None:

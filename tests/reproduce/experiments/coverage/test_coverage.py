@@ -57,6 +57,6 @@ def test_every_case_runs_and_the_report_tells_refusals_from_misses(run):
     rows = run("coverage", "runs=1").set_index("case")
     table = pd.read_csv("out/coverage/coverage.csv").set_index(rows.index)
     assert table.loc["shifted", ["answered", "coverage"]].tolist() == [1, 1]
-    assert table.loc["shifted", "its interval"] == "[2.5%, 100.0%]"
+    assert table.loc["shifted", "binomial range"] == "[2.5%, 100.0%]"
     assert table.loc["narrow", "answered"] == 0
     assert np.isnan(table.loc["narrow", "coverage"])
