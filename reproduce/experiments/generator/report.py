@@ -82,9 +82,9 @@ def _means(rows: pd.DataFrame, page: Page) -> None:
         for rank, (method, curve) in enumerate(panel.groupby("method", sort=False)):
             style, least = method_style(str(method)), curve.nsmallest(1, "mean")
             axes.plot(curve["spread"], curve["mean"], **style.line())
-            ring = {"markersize": 4 + 2.5 * rank, "fillstyle": "none"}  # Several may coincide.
-            axes.plot(least["spread"], least["mean"], "o", color=style.colour, **ring)
-        axes.set(xlabel="spread s", title=f"d = {dimension:g}")
+            size = 4 + 2.5 * rank  # Several rings may coincide.
+            axes.plot(least["spread"], least["mean"], "o", color=style.colour, ms=size, mfc="none")
+        axes.set(ymargin=0.1, xlabel="spread s", title=f"d = {dimension:g}")
     grid[0].set_ylabel("mean loss")
     legend_below(figure)
     first = rows.iloc[0]
