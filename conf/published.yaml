@@ -19,14 +19,14 @@ settings:
     p: {class: random_normal, dimension: 10, mean: 0.4, seed: 0, role: p}
     q: {class: random_normal, dimension: 10, mean: 0.0, seed: 0, role: q}
     bandwidth: 10.0
-    seeds: 20
+    seeds: 50
 
   concentration_by_dimension:
     p: {class: random_normal, dimension: 2, mean: 0.0, seed: 0, role: p}
     q: {class: random_normal, dimension: 2, mean: 1.0, seed: 0, role: q}
     dimensions: [20, 10, 5, 4, 3, 2]
     bandwidth: shrinking
-    seeds: 10
+    seeds: 20
 
   concentration_exponential:
     p: {class: Normal, mean: [2], covariance: 1.0}
@@ -90,7 +90,7 @@ settings:
         optimiser: {class: FixedStep, step_size: 0.5}
     n: 500
     budget: {steps: 100}
-    seeds: 6
+    seeds: 12
 
   rings_seeds:
     problems:
@@ -103,17 +103,17 @@ settings:
 
   gaussian_descent: &descent
     problems:
-      gaussian: {class: RandomGaussians, dimension: 10, components: 1, n: 50, runs_per_draw: 5}
+      gaussian: {class: RandomGaussians, dimension: 10, components: 1, n: 50, runs_per_draw: 4}
     methods:
       kkl: {class: PublishedDescent, alpha: 0.01}
     dimension: [2, 3, 5, 10, 20]
     budget: {steps: 100, evaluations: 101}
-    seeds: 30
+    seeds: 48
 
   mixture_descent:
     <<: *descent
     problems: &mixture
-      mixture: {class: RandomGaussians, dimension: 10, components: 2, n: 50, runs_per_draw: 5}
+      mixture: {class: RandomGaussians, dimension: 10, components: 2, n: 50, runs_per_draw: 4}
 
   mixture_alphas:
     problems: *mixture
@@ -125,7 +125,7 @@ settings:
     dimension: 10
     alpha: [1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
     budget: {steps: 300, evaluations: 301}
-    seeds: 30
+    seeds: 48
 
 # A claim takes what it lacks from its group, and its `sd` is a claim too, with the changes under `sds`.
 # `order` adds the ratio of each of a group's numbers to the next smaller one.
@@ -192,7 +192,7 @@ groups:
   rule: lost laws
   column: redrawn
   where: {n: 1000, alpha: 0.01}
-  runs: 10
+  runs: 20
   why: *another_draw
   claims:
     - {where: {dimension: 2}, published: 3.027}
@@ -280,7 +280,7 @@ groups:
   rule: none
   column: w2_fitted
   where: {step: 100}
-  runs: 6
+  runs: 12
   why: >-
     Their shapes are images and ours are formulas, so only the order of the methods is judged. On
     the authors' own points, in runs that this suite does not repeat, our code ends at 0.108 for
@@ -296,7 +296,7 @@ groups:
   source: computed from the authors' saved particles (May 2024) for the shape transfer
   rule: none
   column: w2_fitted
-  runs: 6
+  runs: 12
   claims:
     - quantity: initial fitted W₂
       where: {method: kkl, step: 0}
@@ -310,8 +310,8 @@ groups:
   rule: lost laws
   column: objective
   where: {method: kkl, step: 100}
-  runs: 30
-  runs_per_draw: 5
+  runs: 48
+  runs_per_draw: 4
   why: *another_draw
   order:
     quantity: "mean final KKL, d = {dimension} ÷ d = {over[dimension]}"
@@ -341,8 +341,8 @@ groups:
   rule: lost laws
   column: w1_fitted
   where: {method: kkl, step: 300}
-  runs: 30
-  runs_per_draw: 5
+  runs: 48
+  runs_per_draw: 4
   why: *another_draw
   order:
     quantity: "mean final fitted W₁, α = {alpha:g} ÷ α = {over[alpha]:g}"
@@ -351,12 +351,7 @@ groups:
       runs of their code or a replica, which this suite does not repeat, α = 0.1 beat 0.01 on three
       draws of four.
   claims:
-    - where: {alpha: 1.0e-4}
-      published: 0.935
-      why: >-
-        No cause is confirmed, and chance would do. Our single runs have a standard deviation of
-        0.56, so their mean of 10 runs is about two standard errors below ours. Our six draws lie
-        closer together than that scatter would lead one to expect, which makes our range narrow.
+    - {where: {alpha: 1.0e-4}, published: 0.935}
     - {where: {alpha: 1.0e-3}, published: 0.801}
     - {where: {alpha: 0.01}, published: 0.409}
     - {where: {alpha: 0.1}, published: 0.295}
@@ -366,7 +361,7 @@ groups:
   source: read off the authors' figure 9 (May 2024)
   rule: none
   column: w1_fitted
-  runs: 30
+  runs: 48
   why: The value is read by eye as "about 10", which is coarser than the spread of our draws.
   claims:
     - {quantity: mean initial fitted W₁, where: {method: kkl, alpha: 0.01, step: 0}, published: 10}

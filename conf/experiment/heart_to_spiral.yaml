@@ -23,7 +23,7 @@ methods:
     divergence: {kernel: {bandwidth: 0.0707}}
     optimiser: {_target_: kkl.FixedStep, step_size: 0.5}
 n: ${scaled:150,500}
-seeds: ${scaled:2,6}
+seeds: ${scaled:2,12}
 budget: {steps: 100, checkpoints: [0, 10, 30, 60]}
 snapshot_steps: [0, 10, 30, 60]
 metrics: [w2, w2_fitted]

@@ -2,7 +2,7 @@
 #
 # The paper's: the kind of laws, n, and every setting of kkl. It draws the laws once, without a seed,
 # and makes 10 runs on them. Its plot is labelled W2 and shows W1.
-# Ours: six draws with five runs on each, and MMD (L-BFGS, median bandwidth) and SVGD, untuned,
+# Ours: 12 draws with four runs on each, and MMD (L-BFGS, median bandwidth) and SVGD, untuned,
 # which get as many evaluations.
 defaults:
   - /flow_experiment
@@ -14,7 +14,7 @@ defaults:
 _target_: kkl.reproduce.FlowsOnRandomLaws
 report: mixture_alphas
 problems:
-  mixture: {runs_per_draw: '${scaled:1,5}'}
+  mixture: {runs_per_draw: '${scaled:1,4}'}
 methods:
   kkl:
     divergence: {kernel: {bandwidth: 10.0}}
@@ -22,7 +22,7 @@ methods:
   svgd: {step_size: 1.0, tempering_steps: 0}
 dimension: 10
 alpha: [1.0e-4, 1.0e-3, 0.01, 0.1, 0.5]
-seeds: ${scaled:6,30}
+seeds: ${scaled:6,48}
 budget:
   steps: 300
   evaluations: 301

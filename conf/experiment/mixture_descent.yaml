@@ -2,7 +2,7 @@
 #
 # The paper's: the kind of laws, n, the dimensions, and every setting of kkl. It draws the laws once
 # for each dimension, without a seed, and makes 10 runs on them.
-# Ours: six draws with five runs on each; the rules for KKL's bandwidth and step are applied once, at
+# Ours: 12 draws with four runs on each; the rules for KKL's bandwidth and step are applied once, at
 # the start; MMD (L-BFGS, median bandwidth) and SVGD, untuned, which get as many evaluations.
 defaults:
   - /flow_experiment
@@ -13,13 +13,13 @@ defaults:
 _target_: kkl.reproduce.FlowsOnRandomLaws
 report: descent_by_dimension
 problems:
-  mixture: {runs_per_draw: '${scaled:1,5}'}
+  mixture: {runs_per_draw: '${scaled:1,4}'}
 methods:
   kkl: # null stands for the paper's own rule
     {_target_: kkl.reproduce.PublishedDescent, alpha: 0.01, kernel: null, bandwidth: null, step_size: null}
   svgd: {step_size: 1.0, tempering_steps: 0}
 dimension: ${scaled:[2,5,20],[2,3,5,10,20]}
-seeds: ${scaled:6,30}
+seeds: ${scaled:6,48}
 budget:
   steps: 100
   evaluations: 101
