@@ -4,7 +4,6 @@ With P₊ and P₋ the projections on the positive and negative parts of Σ_p �
 variations are 1 − 2 ⟨φ(z), P₋ φ(z)⟩ in p and 1 − 2 ⟨φ(z), P₊ φ(z)⟩ in q.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -18,7 +17,6 @@ from kkl.kernel_kl import choice
 from kkl.kernel_kl.solver import Solver
 from kkl.kernels import Gaussian, Kernel
 from kkl.low_rank.embedding import Embedding, Field
-from kkl.low_rank.fourier_embedding import embed_in_box
 from kkl.numerics.linalg import row_products, spectrum
 
 # An eigenvalue below this is rounding noise, and has no sign.
@@ -46,6 +44,10 @@ class TraceDistance(KernelDivergence):
     kernel: Kernel = field(default_factory=Gaussian)
 
     symmetric: ClassVar[bool] = True
+
+    @property
+    def ceiling(self) -> float:
+        return 2.0
 
     def of_covariances(self, p: Tensor, q: Tensor) -> Tensor:
         """The distance between each pair of two stacks of covariances, for permutation tests."""
@@ -77,7 +79,7 @@ def _evaluate_whole(solver: Solver, p: Cloud, q: Cloud, wanted: Wanted) -> Evalu
     """For weights of any sum."""
     if not (p.weights.any() or q.weights.any()):
         return Evaluation(p.points.new_zeros(()), *_alone(p, *wanted[:2]), *_alone(q, *wanted[2:]))
-    source, target = _embedded(solver, p, q)
+    source, target = solver.embedded(p, q, _ALPHA)
     if not any(wanted):
         return Evaluation(_trace_norm(source.covariance - target.covariance).clamp_(max=2))
     values, vectors = spectrum(source.covariance - target.covariance)
@@ -91,12 +93,6 @@ def _evaluate_whole(solver: Solver, p: Cloud, q: Cloud, wanted: Wanted) -> Evalu
 def _trace_norm(matrices: Tensor) -> Tensor:
     values: Tensor = torch.linalg.eigvalsh(matrices)
     return values.abs().sum(-1)
-
-
-def _embedded(solver: Solver, p: Cloud, q: Cloud) -> Sequence[Embedding]:
-    if box := choice.fourier_box(p, q, solver.kernel, _ALPHA):
-        return embed_in_box(box, p, q, box.transform(*q, order=2))
-    return solver.landmarks(p, q, _ALPHA)
 
 
 def _variation(cloud: Embedding, opposed: Tensor, gradient: bool, value: bool) -> Field:

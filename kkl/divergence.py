@@ -1,11 +1,12 @@
 """What every divergence shares: checked input, NumPy or torch output, and autograd."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, overload
 
 import numpy as np
 import torch
@@ -78,6 +79,14 @@ Evaluator: TypeAlias = Callable[[Cloud, Wanted], Evaluation]
 
 class Divergence(ABC):
     """A frozen callable `(x, y) → scalar`. A subclass needs only `evaluate`."""
+
+    #: Whether its value is a random estimate, which a line search or an interval would misread.
+    noisy: ClassVar[bool] = False
+
+    @property
+    def ceiling(self) -> float:
+        """A value that it never exceeds."""
+        return math.inf
 
     @property
     def uses_score(self) -> bool:

@@ -143,7 +143,11 @@ class Descent:
     jumps: Jumps | None = None
 
     def __post_init__(self) -> None:
-        as_divergence(self.divergence)
+        if as_divergence(self.divergence).noisy and isinstance(self.optimiser, LBFGS):
+            raise InputError(
+                f"L-BFGS would fit the noise of {self.divergence!r}. Descend the divergence inside "
+                "it, or use kkl.FixedStep."
+            )
         if not is_callable_with(self.optimiser, "objective", "x", "length"):
             raise InputError(
                 "optimiser must be an optimiser such as kkl.LBFGS() or kkl.FixedStep(0.01), "

@@ -55,6 +55,10 @@ class KKL(KernelDivergence):
             )
         require_between("tolerance", self.tolerance, DEFAULT_TOLERANCE, 0.1)
 
+    @property
+    def ceiling(self) -> float:
+        return -math.log(self.alpha) if self.alpha else math.inf
+
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         alpha, solver = float(self.alpha), Solver(self.kernel, self.tolerance)
         if alpha == 1:

@@ -110,6 +110,10 @@ class Solver:
             p, q, alpha, *self._gram(p, q)
         )
 
+    def embedded(self, p: Cloud, q: Cloud, alpha: float) -> Sequence[Embedding]:
+        """The clouds in the cheapest features that serve this α."""
+        return self._fourier(p, q, alpha) or self.landmarks(p, q, alpha)
+
     def _whole_path(self, p: Cloud, q: Cloud, alphas: Sequence[float]) -> Tensor:
         smallest = min(alphas)
         pair = self._fourier(p, q, smallest) or self._low_rank_landmarks(p, q, smallest)

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from torch import Tensor
 from kkl.arguments import Arguments
 from kkl.clouds import ArrayInput, Cloud, checked_pair, normalised
 from kkl.derivatives import Computation, untracked
-from kkl.divergence import Divergence, Evaluation, Wanted
+from kkl.divergence import Divergence, Evaluation, Wanted, Witness
 from kkl.errors import InputError, NotApplicable
 from kkl.objective import Objective
 from kkl.plain_function import PlainFunction, as_divergence
@@ -54,6 +54,8 @@ class Debiased(Divergence):
 
     divergence: Divergence
 
+    noisy: ClassVar[bool] = True
+
     def __init__(self, divergence: Divergence | Callable[..., Tensor]) -> None:
         object.__setattr__(self, "divergence", as_divergence(divergence))
         if self.divergence.uses_score:
@@ -73,6 +75,16 @@ class Debiased(Divergence):
             return _loss(split, Arguments(x, x_weights, y, y_weights))
 
         return PlainFunction(loss).evaluate(x, y, wanted)
+
+    def witness(
+        self,
+        x: ArrayInput,
+        y: ArrayInput,
+        x_weights: ArrayInput | None = None,
+        y_weights: ArrayInput | None = None,
+    ) -> Witness:
+        """That of the inner divergence, as the halves would only add noise."""
+        return self.divergence.witness(x, y, x_weights, y_weights)
 
     def bind(
         self, y: ArrayInput, y_weights: ArrayInput | None = None, score: Score | None = None
@@ -169,6 +181,8 @@ def _seed(points: Tensor) -> int:
     """A number that differs from batch to batch, but seldom after a tiny move of the points.
 
     One fixed split would bias sorted batches, and a fresh one would defeat finite differences.
+    One that depends on the order of the rows would bias batches with repeated points.
     """
-    steps = points.diff(dim=0).norm(dim=1).log2_().div_(_SEED_RESOLUTION).round_()
+    radii = (points - points.median(0).values).norm(dim=1).sort().values
+    steps = radii.log2_().div_(_SEED_RESOLUTION).round_()
     return zlib.crc32(steps.add_(0.0).numpy(force=True).tobytes())  # −0 becomes 0

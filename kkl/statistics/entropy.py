@@ -13,8 +13,7 @@ from kkl.kernel_kl import choice
 from kkl.kernel_kl.feature_form import own_spectrum
 from kkl.kernel_kl.solver import Solver
 from kkl.kernels import Gaussian, Kernel
-from kkl.low_rank.embedding import Embedding, Field
-from kkl.low_rank.fourier_embedding import embed_in_box
+from kkl.low_rank.embedding import Field
 
 # KKL's features are chosen for an α. Nothing here divides by one, so the largest will do.
 _ALPHA = 1.0
@@ -77,20 +76,13 @@ class _Entropy(KernelDivergence):
 
 def _block(solver: Solver, cloud: Cloud, wanted: Wanted) -> tuple[Tensor, Field]:
     """The entropy and its first variation −⟨φ(z), log Σ φ(z)⟩, for weights of any sum."""
-    embedding = _embedded(solver, cloud)
+    embedding = solver.embedded(cloud, _first(cloud), _ALPHA)[0]
     if not any(wanted[:2]):
         values = torch.linalg.eigvalsh(embedding.covariance).clamp_(min=0)
         return torch.special.entr(values).sum(), (None, None)
     own = own_spectrum(embedding.covariance)
     field = embedding.quadratic_form(own.with_values(-own.values.log()), *wanted[:2])
     return torch.special.entr(own.values).sum(), field
-
-
-def _embedded(solver: Solver, cloud: Cloud) -> Embedding:
-    other = _first(cloud)
-    if box := choice.fourier_box(cloud, other, solver.kernel, _ALPHA):
-        return embed_in_box(box, cloud, other, box.transform(*other, order=2))[0]
-    return solver.landmarks(cloud, other, _ALPHA)[0]
 
 
 def _first(cloud: Cloud) -> Cloud:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -13,6 +13,8 @@ from kkl.clouds import ArrayInput, Cloud, as_pair
 from kkl.divergence import Divergence, KernelDivergence, Wanted
 from kkl.errors import NotApplicable, require_between, require_count
 from kkl.kernel_kl.divergence import KKL
+from kkl.kernels import OnFeatures
+from kkl.kernels.resolved import unwrapped
 from kkl.plain_function import PlainFunction, as_divergence
 from kkl.statistics.subsamples import NullValues, halved_values, null_values, with_unseen_mass
 
@@ -91,6 +93,12 @@ def confidence_interval(
     divergence = as_divergence(divergence)
     _require_samples(divergence, p, q)
     divergence = divergence.resolve_for(p, q)
+    kernel = unwrapped(divergence.kernel) if isinstance(divergence, KernelDivergence) else None
+    if isinstance(kernel, OnFeatures):  # The points that are added below may have no features.
+        inner = replace(divergence, kernel=kernel.kernel)  # type: ignore[type-var]
+        features = kernel.mapped(p.points, q.points)
+        found = confidence_interval(*features, inner, level=level, seed=seed)
+        return replace(found, divergence=divergence)
     rng = np.random.default_rng(seed)
 
     leftover = max(
@@ -116,8 +124,7 @@ def confidence_interval(
     # Near equal laws the error grows with the value, as (|w| + z)² = w² + 2z|w| + z² does.
     high = value + math.hypot(noise, max(farther - plain, 0)) + quantile**2 * curvature / 2**0.5
 
-    ceiling = -math.log(divergence.alpha) if isinstance(divergence, KKL) else math.inf
-    value, low, high = (min(max(0.0, end), ceiling) for end in (value, low, high))
+    value, low, high = (min(max(0.0, end), divergence.ceiling) for end in (value, low, high))
     return ConfidenceInterval(value, low, high, level, plain, error, divergence)
 
 
@@ -175,6 +182,10 @@ def _require_samples(divergence: Divergence, p: Cloud, q: Cloud) -> None:
         raise NotApplicable(
             f"an interval needs a divergence between two samples, got {divergence!r}, which uses "
             "the target's score"
+        )
+    if divergence.noisy:
+        raise NotApplicable(
+            f"an interval corrects the bias itself, got {divergence!r}. Pass the divergence inside."
         )
     if isinstance(divergence, KKL) and divergence.alpha == 0:
         raise NotApplicable(

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -117,3 +119,18 @@ def test_bad_input_is_refused():
         kkl.Debiased(KSD())
     with pytest.raises(kkl.InputError, match="must be an instance"):
         kkl.Debiased(kkl.KKL)
+
+
+def test_the_mean_over_all_batches_of_two_values_is_zero():
+    batches = torch.tensor(list(itertools.product([0.0, 3.0], repeat=4)), dtype=torch.float64)
+    x, y = batches.repeat(16, 1), batches.repeat_interleave(16, 0)
+    assert float(LOSS(x[..., None], y[..., None]).mean()) == pytest.approx(0, abs=1e-12)
+
+
+def test_its_noise_reaches_no_witness_line_search_or_interval():
+    x, y = points(2, 30, 2)
+    torch.testing.assert_close(LOSS.witness(x, y), LOSS.divergence.witness(x, y))
+    with pytest.raises(kkl.InputError, match="noise"):
+        kkl.flow(x, y, LOSS)
+    with pytest.raises(kkl.NotApplicable, match="inside"):
+        kkl.confidence_interval(x, y, LOSS)

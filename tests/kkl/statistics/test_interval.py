@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import kkl
-from kkl.baselines import KALE, KSD, MMD, DrMMD, Energy, Sinkhorn
+from kkl.baselines import KALE, KSD, MMD, DrMMD, Energy, Sinkhorn, TraceDistance
 from kkl.laws import Normal
 from kkl.theory.two_gaussians import gaussian_mmd
 
@@ -134,3 +134,14 @@ def test_bad_input_is_refused(change, message):
     x, y = samples()
     with pytest.raises(kkl.InputError, match=message):
         kkl.confidence_interval(**{"x": x, "y": y, "divergence": KKL} | change)
+
+
+def test_the_interval_ends_at_the_largest_value_of_the_divergence():
+    assert kkl.confidence_interval(*samples(30, shift=4), TraceDistance(KERNEL)).high == 2
+
+
+def test_a_deep_kernel_is_never_run_on_made_up_points():
+    x, y = samples()
+    deep = kkl.KKL(0.01, kkl.OnFeatures(torch.log, KERNEL))
+    found = kkl.confidence_interval(np.exp(x), np.exp(y), deep)
+    assert found.high == pytest.approx(kkl.confidence_interval(x, y, KKL).high)
