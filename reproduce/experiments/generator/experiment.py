@@ -14,7 +14,7 @@ from kkl.errors import InputError, require_count, require_positive
 from kkl.laws import Array
 from kkl.plain_function import as_divergence
 from kkl.reproduce.cells import Cell, Output, Row, Spec
-from kkl.reproduce.experiments.power.scenarios import _digits
+from kkl.reproduce.experiments.power.scenarios import digit_images
 from kkl.reproduce.seeds import generator
 from kkl.statistics.debiased import FEWEST_POINTS
 
@@ -127,7 +127,7 @@ def mean_losses(
 
 
 def _split_digits(seed: int) -> tuple[Array, Array]:
-    images = generator(seed, "digits").permutation(_digits()[0]) / BRIGHTEST
+    images = generator(seed, "digits").permutation(digit_images()[0]) / BRIGHTEST
     return images[:TRAINING_IMAGES], images[TRAINING_IMAGES:]
 
 

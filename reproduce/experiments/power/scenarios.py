@@ -113,7 +113,7 @@ class Digits:
         return self.missing == 0
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        images, digits = _digits()
+        images, digits = digit_images()
         most = int(np.sort(np.bincount(digits))[: 10 - self.missing].sum()) // 2
         require_count("n for the digits", n, most=most)
         first, rest = np.split(rng.permutation(len(images)), [n])
@@ -122,7 +122,7 @@ class Digits:
 
 
 @cache
-def _digits() -> tuple[Array, np.ndarray]:
+def digit_images() -> tuple[Array, np.ndarray]:
     try:
         from sklearn.datasets import load_digits
     except ImportError:

@@ -57,7 +57,7 @@ def test_the_scenarios_differ_exactly_where_they_say_so(experiment):
 
 
 def test_the_digits_do_not_overlap_and_one_sample_lacks_a_class():
-    images, digits = scenarios._digits()
+    images, digits = scenarios.digit_images()
     label = {image.tobytes(): digit for image, digit in zip(images, digits, strict=True)}
     assert len(label) == len(images)
     x, y = ({z.tobytes() for z in each} for each in Digits(1).draw(800, np.random.default_rng(0)))
@@ -82,7 +82,7 @@ def test_all_tests_see_the_same_samples_and_odd_runs_swap_them():
 def test_every_study_is_reported_and_a_missing_extra_is_skipped(run, monkeypatch):
     for module in ("hyppo", "sklearn.datasets"):
         monkeypatch.setitem(sys.modules, module, None)
-    scenarios._digits.cache_clear()
+    scenarios.digit_images.cache_clear()
     chosen = "scenario=[dropped_mode,missing_digit,same_ties]"
     rows = run(
         "power",
