@@ -49,6 +49,9 @@ class MMD(TargetFirst, KernelDivergence):
     Large clouds take linear time under a Gaussian kernel in up to three dimensions, or if their
     Gram matrix has a low rank. Others take quadratic time.
 
+    Args:
+        kernel: The kernel of the means.
+
     >>> MMD(Gaussian(bandwidth=1.0))([0.0], [100.0])
     2.0
     """

@@ -1,9 +1,12 @@
-"""Writes use/api.md from the docstrings. Run it after changing one: `python docs/api_reference.py`."""
+"""Writes use/api.md from the docstrings: `python docs/api_reference.py`."""
 
 import inspect
 import re
 from pathlib import Path
 from pkgutil import resolve_name
+
+from kkl.reproduce.scoring.columns import COLUMNS
+from kkl.reproduce.scoring.metrics import METRICS
 
 PAGE = Path(__file__).parent / "use" / "api.md"
 INTRODUCTION = """\
@@ -11,28 +14,35 @@ INTRODUCTION = """\
 
 <!-- Written by docs/api_reference.py from the docstrings. -->
 
-`import kkl` loads no Hydra, pandas, POT or plotting library. Names that this manual does not show are
-internal. For the commands, see `kkl --help`."""
+`import kkl` loads no Hydra, pandas, POT or plotting library. Names that this manual does not show
+are internal. For the commands, see `kkl --help`."""
 SECTIONS = {
     "Divergences": """KKL alpha_path Divergence Divergence.__call__ Divergence.wasserstein_gradient
         Divergence.witness Divergence.bind Objective Objective.value_and_gradient Witness
         as_divergence""",
-    "Kernels": """Kernel RadialKernel Gaussian Laplace InverseMultiquadric Periodic
+    "Kernels": """Kernel RadialKernel Gaussian Laplace InverseMultiquadric Periodic OnFeatures
         median_distance""",
-    "Statistics": "confidence_interval ConfidenceInterval",
-    "Flows": """flow Flow Descent LBFGS FixedStep Annealed Jumps DensityTarget Method State Target
-        driver.Run""",
+    "Statistics": """two_sample_test TwoSampleTest View confidence_interval ConfidenceInterval
+        Debiased kernel_entropy""",
+    "Flows": """flow Flow Flow.to_frame Flow.plot Descent LBFGS FixedStep Annealed Jumps
+        DensityTarget Method State Target driver.Run""",
     "Baselines": """baselines.MMD baselines.Energy baselines.KALE baselines.KALE.value_and_gap
-        baselines.DrMMD baselines.Sinkhorn baselines.KSD baselines.SVGD baselines.NoisyMMD""",
+        baselines.DrMMD baselines.TraceDistance baselines.Sinkhorn baselines.KSD baselines.SVGD
+        baselines.NoisyMMD""",
     "Bounds": """alpha_bound sharp_alpha_bound sample_bound sample_error_law population_kkl
         population_path gaussian_kkl density_ratio_mu cross_term chi_squared spectral_constant""",
     "Laws": """laws.Normal laws.GaussianMixture laws.Ring laws.Rings reference_laws.Finite
         reference_laws.on_grid reference_laws.Cosine reference_laws.Exponential
         reference_laws.Mixture""",
-    "Experiments": """reproduce.load reproduce.load_rows reproduce.Results reproduce.Page
+    "Experiments": """reproduce.run reproduce.load reproduce.load_rows reproduce.Results
+        reproduce.Results.arrays_of reproduce.Results.points reproduce.Page
         reproduce.Page.figure reproduce.Page.table reproduce.Page.text reproduce.panels""",
     "Errors": "InputError NotApplicable Diverged baselines.NotConverged",
 }
+_COLUMNS_HEADING = """\
+## Columns of a flow's rows
+
+Each parameter of a method and each requested [metric](flow-experiments.md#metrics) has one too."""
 NAMES = [name for names in SECTIONS.values() for name in names.split()]
 
 
@@ -73,7 +83,8 @@ def reference() -> str:
     parts = [INTRODUCTION]
     for title, names in SECTIONS.items():
         parts += [f"## {title}", *map(entry, names.split())]
-    return "\n\n".join(parts) + "\n"
+    columns = (f"- `{name}`: {COLUMNS[name].meaning}" for name in COLUMNS if name not in METRICS)
+    return "\n\n".join([*parts, _COLUMNS_HEADING, "\n".join(columns)]) + "\n"
 
 
 if __name__ == "__main__":

@@ -61,7 +61,11 @@ class Results:
         return [name for name in self.provenance.get("labels", []) if name in self.rows]
 
     def arrays_of(self, cell: str) -> dict[str, NDArray[Any]]:
-        """The arrays of one cell, under the names that it gave them."""
+        """The arrays of one cell, under the names that it gave them.
+
+        Args:
+            cell: A value of the rows' column `cell`.
+        """
         return {
             name.removeprefix(f"{cell}/"): array
             for name, array in self.arrays.items()
@@ -139,7 +143,11 @@ def save(results: Results, directory: Path) -> Path:
 
 
 def load(folder: str | PathLike[str]) -> Results:
-    """Read one experiment's folder. Nothing that its config names is imported or run."""
+    """Read one experiment's folder. Nothing that its config names is imported or run.
+
+    Args:
+        folder: Such as `results/three_rings`.
+    """
     folder = Path(folder)
     provenance = load_provenance(folder)
     contents = {name: _read_intact(folder, name, provenance) for name in (ROWS, ARRAYS, CONFIG)}
@@ -190,7 +198,12 @@ def holds_results(folder: Path) -> bool:
 
 
 def load_rows(directory: str | PathLike[str]) -> pd.DataFrame:
-    """The rows of one experiment's folder, or of all under `directory`, by `experiment`."""
+    """The stored rows as one DataFrame.
+
+    Args:
+        directory: One experiment's folder, or the folder above several, which adds the column
+            `experiment`.
+    """
     stored = [load(folder) for folder in find(directory)]
     frames = [results.rows.assign(experiment=results.name) for results in stored]
     return pd.concat(frames, ignore_index=True)

@@ -84,7 +84,7 @@ def error_laws(
 
 
 def _variances(rule: CovariancePair, alpha: float) -> tuple[float, float]:
-    """Var_p(F′) and Var_q(G′). docs/use/mathematics.md has the first variations."""
+    """Var_p(F′) and Var_q(G′). docs/maintain/algorithms.md has the first variations."""
     own, mixed = FlooredSpectrum.of(rule.sigma_p), FlooredSpectrum.of(rule.mixed(alpha))
     along_own, along_mixed = rule.features @ own.basis, rule.features @ mixed.basis
     derivative = (mixed.basis.T @ rule.sigma_p @ mixed.basis) * mixed.log_differences(mixed)

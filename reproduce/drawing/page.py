@@ -38,8 +38,8 @@ class Item:
 class Page:
     """What a report `draw(results, page)` fills with figures, tables and text.
 
-    Their names may hold any text: they are made safe and unique. A file of the user's in `folder`
-    is never replaced.
+    Args:
+        folder: Where the files go. A file of the user's there is never replaced.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -62,7 +62,14 @@ class Page:
         self.items.append(Item("heading", title))
 
     def figure(self, name: str, figure: Figure, caption: str, pdf: bool = True) -> None:
-        """Write NAME.png and NAME.pdf. The same figure always gives the same bytes."""
+        """Write NAME.png and NAME.pdf. The same figure always gives the same bytes.
+
+        Args:
+            name: Any text, which is made a safe and unique file name.
+            figure: A matplotlib figure.
+            caption: The text below it.
+            pdf: False leaves out the PDF.
+        """
         contents = {"png": _png(figure)}
         if pdf:
             figure.set_layout_engine(None)  # The layout is done, and costs as much as the drawing.
@@ -71,7 +78,14 @@ class Page:
         self.items.append(Item("figure", caption, self._write(name, contents), pixels=pixels))
 
     def table(self, name: str, frame: pd.DataFrame, caption: str, main: bool = False) -> None:
-        """Write NAME.csv, NAME.md and NAME.tex. A `main` table is shown in the terminal too."""
+        """Write NAME.csv, NAME.md and NAME.tex.
+
+        Args:
+            name: Any text, which is made a safe and unique file name.
+            frame: The table.
+            caption: The text below it.
+            main: True shows it in the terminal too.
+        """
         table, caption = Table.from_frame(frame), f"{caption} {self.caveat}".strip()
         texts = {
             "csv": csv_text(frame),
@@ -86,7 +100,11 @@ class Page:
         self.items.append(Item("animation", caption, self._write(name, {"gif": gif})))
 
     def text(self, paragraph: str) -> None:
-        """Add a paragraph."""
+        """Add a paragraph to the page.
+
+        Args:
+            paragraph: Plain text.
+        """
         self.items.append(Item("text", paragraph))
 
     def _write(self, name: str, contents: dict[str, bytes]) -> list[str]:

@@ -62,7 +62,9 @@ def test_shared_mass_cancels_exactly():
 def test_a_point_without_weight_gets_the_rate_of_gaining_some():
     distance, x, y = TraceDistance(kkl.Gaussian(1.0)), [0.0, 1.0, 50.0], [0.5, 2.0]
     rate = (distance(x, y, [0.5 - 5e-8, 0.5 - 5e-8, 1e-7]) - distance(x, y, [1, 1, 0])) / 1e-7
-    assert distance.witness(x, y, [1, 1, 0]).x[2] == pytest.approx(rate, rel=1e-5)
+    weights = torch.tensor([0.5, 0.5, 0], dtype=torch.float64, requires_grad=True)
+    distance(x, y, weights).backward()
+    assert weights.grad[2].item() == pytest.approx(rate, rel=1e-5)
 
 
 def assert_same(found, expected):
@@ -85,14 +87,14 @@ def test_far_groups_add_up_to_the_whole(monkeypatch):
 
 def test_fourier_features_and_chunks_give_the_result_of_kept_features(monkeypatch):
     inputs, distance, kinds = clouds(4000, 4000, d=1), TraceDistance(kkl.Gaussian(0.5)), []
-    embedded = trace_distance._embedded
+    embedded = Solver.embedded
 
     def recorded(*arguments):
         pair = embedded(*arguments)
         kinds.append(type(pair[0]).__name__)
         return pair
 
-    monkeypatch.setattr(trace_distance, "_embedded", recorded)
+    monkeypatch.setattr(Solver, "embedded", recorded)
     fourier = value_and_derivatives(distance, *inputs)
     monkeypatch.setattr(trace_distance.choice, "fourier_box", lambda *_: None)
     kept = value_and_derivatives(distance, *inputs)

@@ -191,7 +191,7 @@ def test_another_kernel_keeps_a_numeric_bandwidth(user):
         ("--dryrun", "Did you mean '--dry-run'?"),
         ("level=range(1,1000000000)", "a sweep must have 1 to 10,000 values"),
         ("+methods.withuot.alpha=1", "Did you mean 'without'?"),
-        ("method=kll", "third, with_alpha, without"),
+        ("method=kll", "third, trace, with_alpha, without"),
         ("kernel=box", "gaussian"),
         ("experiment=tyo", "Did you mean 'toy'?"),
         ("scale=huge", "paper, quick"),

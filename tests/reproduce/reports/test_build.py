@@ -36,7 +36,7 @@ def drawn(tmp_path_factory):
 
 def test_the_pages_link_what_git_keeps_and_need_no_network(drawn):
     shown = {path for path in drawn.rglob("*") if path.suffix in (".png", ".gif", ".csv")}
-    assert len(shown) == 6
+    assert len(shown) == 7
     for page in (*drawn.rglob("index.html"), *drawn.rglob("README.md")):
         text = page.read_text(encoding="utf-8")
         assert shown <= links(page)

@@ -104,7 +104,7 @@ def test_the_report_writes_the_ledger_only_where_there_are_claims(tmp_path):
 
 
 def shape_transfer(finals, *overrides):
-    scatter = np.linspace(0.99, 1.01, 6)
+    scatter = np.linspace(0.99, 1.01, 12)
     rows = pd.concat(
         [
             runs(0 * scatter, method=name, step=100, w2_fitted=final * scatter**power, seconds=1.0)

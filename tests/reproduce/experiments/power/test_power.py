@@ -96,7 +96,7 @@ def test_every_study_is_reported_and_a_missing_extra_is_skipped(run, monkeypatch
     skipped = rows["method"].str.startswith("hyppo") | rows["scenario"].eq("missing_digit")
     assert rows["status"].tolist() == ["skipped" if each else "finished" for each in skipped]
     assert rows["rejected"].isna().equals(skipped)
-    assert table("unfinished")["reason"].str.contains(r"pip install 'kkl\[power\]'").all()
+    assert table("unfinished")["reason"].str.contains(r"pip install '\.\[power\]'").all()
     assert table("summary").columns.tolist() == ["KKL", "energy", "vs energy"]
     assert table("summary").index.tolist() == ["dropped mode"]
     assert table("power_by_size")["n"].tolist() == [6, 12, 14]
