@@ -18,8 +18,8 @@ INTRODUCTION = """\
 are internal. For the commands, see `kkl --help`."""
 SECTIONS = {
     "Divergences": """KKL alpha_path Divergence Divergence.__call__ Divergence.wasserstein_gradient
-        Divergence.witness Divergence.bind Objective Objective.value_and_gradient Witness
-        as_divergence""",
+        Divergence.witness Divergence.bind Divergence.evaluate Objective
+        Objective.value_and_gradient Witness as_divergence""",
     "Kernels": """Kernel RadialKernel Gaussian Laplace InverseMultiquadric Periodic OnFeatures
         median_distance""",
     "Statistics": """two_sample_test TwoSampleTest View confidence_interval ConfidenceInterval
@@ -61,8 +61,10 @@ def docstring(name: str) -> str:
 
 def entry(name: str) -> str:
     signature = str(inspect.Signature(parameters(name))).replace("<factory>", "…")
+    if not parameters(name) and inspect.isclass(resolve_name(f"kkl.{name}")):
+        signature = ""
     title = re.sub(r"^[a-z_]+\.", "", name).replace("__", r"\_\_")
-    parts = [f"### {title}", f"`kkl.{name}{signature if parameters(name) else ''}`"]
+    parts = [f"### {title}", f"`kkl.{name}{signature}`"]
     for paragraph in docstring(name).split("\n\n"):
         heading, _, body = paragraph.partition("\n")
         if heading in ("Args:", "Attributes:"):
@@ -70,7 +72,7 @@ def entry(name: str) -> str:
             parts.append("\n".join(f"- `{key}`: {_line(text)}" for key, text in items))
         elif heading in ("Returns:", "Raises:"):
             parts.append(f"*{heading}* {_line(body)}")
-        elif not heading.startswith(">>>"):
+        elif not heading.startswith((">>>", "Examples:")):
             parts.append(paragraph if heading.startswith("    ") else _line(paragraph))
     return "\n\n".join(parts)
 
