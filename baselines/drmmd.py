@@ -9,7 +9,9 @@ from kkl.baselines.solvers.mean_discrepancy import from_fields
 from kkl.baselines.solvers.target_gram import FeatureHessian, WholeHessian
 from kkl.baselines.solvers.witness import Fit, WitnessFunction, require_regularisation
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted
+from kkl.divergence import TargetFirst
+from kkl.evaluation import Evaluation, Evaluator, Wanted
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernels import Kernel
 
 # A solve in the features loses a factor of 1/λ to cancellation.

@@ -11,7 +11,8 @@ from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy
 from kkl.baselines.solvers.pair_sums import Charges, tiles
 from kkl.baselines.solvers.spanning_tree import SpanningTree, spanning_tree
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Evaluator, TargetFirst, Wanted
+from kkl.divergence import TargetFirst
+from kkl.evaluation import Evaluation, Evaluator, Wanted
 from kkl.numerics.distances import squared_distances, weighted_differences
 from kkl.statistics.mean_embeddings import mean_embedding_values
 from kkl.statistics.splits import Splits, SplitValues

@@ -10,8 +10,10 @@ from kkl.baselines.solvers.kale_solver import RatioSolver
 from kkl.baselines.solvers.mean_discrepancy import from_fields
 from kkl.baselines.solvers.witness import WitnessFunction, require_regularisation
 from kkl.clouds import ArrayInput, Cloud, as_pair
-from kkl.divergence import Evaluation, KernelDivergence, TargetFirst, Wanted
+from kkl.divergence import TargetFirst
 from kkl.errors import require_between
+from kkl.evaluation import Evaluation, Wanted
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernels import Kernel
 
 # At a weightless point of the target the witness has no bound, and 0 · e^h must stay 0.

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from kkl.baselines.solvers.pair_sums import tiles
 from kkl.clouds import Cloud
-from kkl.divergence import Divergence, Evaluation, KernelDivergence, Wanted
+from kkl.divergence import Divergence
 from kkl.errors import InputError
+from kkl.evaluation import Evaluation, Wanted
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_terms import tile_sum
 from kkl.kernels import Gaussian, InverseMultiquadric, Kernel, RadialKernel
 from kkl.kernels.base import mean, members

@@ -17,8 +17,10 @@ from kkl.baselines.solvers.kernel_blocks import interaction_of
 from kkl.baselines.solvers.mean_discrepancy import MeanDiscrepancy, from_fields
 from kkl.baselines.solvers.pair_sums import Charges, Pairs
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Evaluator, KernelDivergence, TargetFirst, Wanted, averaged
+from kkl.divergence import TargetFirst
+from kkl.evaluation import Evaluation, Evaluator, Wanted, averaged
 from kkl.gram_batch import GramBatch, evaluate_pairs, is_batched_kernel
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_terms import charge_term
 from kkl.kernels import Gaussian, Kernel
 from kkl.kernels.base import members

@@ -12,8 +12,9 @@ from kkl.baselines.solvers.entropic_transport import Coupling, self_transport
 from kkl.baselines.solvers.mean_discrepancy import from_fields
 from kkl.baselines.solvers.spanning_tree import spanning_tree
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Evaluator, TargetFirst, Wanted
+from kkl.divergence import TargetFirst
 from kkl.errors import InputError, require_between, require_positive
+from kkl.evaluation import Evaluation, Evaluator, Wanted
 from kkl.numerics.distances import squared_distances, weighted_differences
 from kkl.numerics.memory import require_memory
 

@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, KernelDivergence, Wanted
+from kkl.evaluation import Evaluation, Wanted
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl import choice
 from kkl.kernel_kl.solver import Solver
 from kkl.kernels import Gaussian, Kernel

@@ -159,6 +159,15 @@ def require_same_space(x: Tensor, y: Tensor) -> None:
         raise InputError(f"x and y must be on the same device, got {x.device} and {y.device}")
 
 
+def require_mass(cloud: Cloud, result: str = "the Wasserstein gradient", name: str = "x") -> None:
+    """Refuse points of weight 0, at which a solver that leaves them out would report 0."""
+    if not cloud.weights.all():
+        index = ", ".join(map(str, (cloud.weights == 0).nonzero()[0].tolist()))
+        raise InputError(
+            f"{result} needs {name}_weights above 0, got 0 at index {index}. Drop such points."
+        )
+
+
 def require_scale(x: Tensor, y: Tensor) -> None:
     """Refuse a pair, or a batch with a pair, so small that every squared distance would be 0."""
     scales = torch.maximum(x.abs().amax((-2, -1)), y.abs().amax((-2, -1)))

@@ -2,11 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
-from itertools import compress
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, overload
 
 import numpy as np
 import torch
@@ -14,52 +12,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from kkl.arguments import Arguments, as_arguments, like
-from kkl.clouds import ArrayInput, Cloud, checked_pair
+from kkl.clouds import ArrayInput, Cloud, checked_pair, require_mass
 from kkl.derivatives import Computation, constant, differentiable, existing, untracked
 from kkl.errors import InputError, NotApplicable
-from kkl.kernels import Kernel
-from kkl.kernels.resolved import is_plain
-from kkl.kernels.watching import probed
+from kkl.evaluation import Evaluation, Evaluator, Wanted, in_arguments, stacked
 from kkl.refusals import SECOND_DERIVATIVE, refusal
 from kkl.scores import Score, require_score
 
 if TYPE_CHECKING:
     from kkl.objective import Objective
-
-
-class Wanted(NamedTuple):
-    """Which derivatives an evaluation must hold beside the value.
-
-    Attributes:
-        x_gradient: That in the source's points.
-        x_variation: That in the source's weights.
-        y_gradient: That in the target's points.
-        y_variation: That in the target's weights.
-    """
-
-    x_gradient: bool = False
-    x_variation: bool = False
-    y_gradient: bool = False
-    y_variation: bool = False
-
-
-class Evaluation(NamedTuple):
-    """A value and its derivatives, all float64. A wanted one is None where it does not exist.
-
-    Attributes:
-        value: A scalar.
-        x_gradient: The Wasserstein gradient, of shape (n, d): the derivative in each point of the
-            source over its weight.
-        x_variation: The derivative in each weight of the source, up to a constant, of shape (n,).
-        y_gradient: The Wasserstein gradient in the target, of shape (m, d).
-        y_variation: The derivative in each weight of the target, of shape (m,).
-    """
-
-    value: Tensor
-    x_gradient: Tensor | None = None
-    x_variation: Tensor | None = None
-    y_gradient: Tensor | None = None
-    y_variation: Tensor | None = None
 
 
 class Witness(NamedTuple):
@@ -72,9 +33,6 @@ class Witness(NamedTuple):
 
     x: Any
     y: Any
-
-
-Evaluator: TypeAlias = Callable[[Cloud, Wanted], Evaluation]
 
 
 class Divergence(ABC):
@@ -394,105 +352,3 @@ class TargetFirst(Divergence):
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         return self.towards(y)(x, wanted)
-
-
-class KernelDivergence(Divergence):
-    """A dataclass with a `kernel` field, which sees the points through that kernel alone.
-
-    Attributes:
-        kernel: Its bandwidths and parameters get their gradients without further code.
-    """
-
-    kernel: Kernel
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.kernel, Kernel):
-            raise InputError(
-                f"kernel must be a Kernel such as kkl.Gaussian(bandwidth=1.0), got {self.kernel!r}"
-            )
-
-    def resolve(self, x: Tensor, y: Tensor) -> Self:
-        if type(self.kernel.bandwidth) is float and is_plain(self.kernel):
-            return self
-        kernel = self.kernel.resolve(x, y)
-        return self if kernel is self.kernel else replace(self, kernel=kernel)  # type: ignore[type-var]
-
-    def for_clouds(self, x: Cloud, y: Cloud) -> Self:
-        if not isinstance(self.kernel.bandwidth, str):
-            return self
-        median = self.resolve_for(x, y).kernel.bandwidth
-        return replace(self, kernel=self.kernel.with_bandwidth(median))  # type: ignore[type-var]
-
-    def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor | None:
-        """A scalar with this divergence's first derivative in the kernel. Override it for speed.
-
-        Args:
-            x: The source, without points of weight 0.
-            y: The target, likewise.
-            live: The kernel from which this divergence's own was resolved.
-
-        Returns:
-            A tensor with a history in the parameters of `live`, or None if no derivative exists.
-        """
-        from kkl.kernel_terms import feature_term
-
-        return feature_term(self, x, y, live)
-
-    def tracked(self, compute: Computation, arguments: Arguments) -> Tensor:
-        if is_plain(self.kernel):
-            return differentiable(compute, arguments)
-        from kkl.learning import tracked_in_kernel
-
-        return tracked_in_kernel(self, compute, arguments)
-
-    def parameter_probe(self, arguments: Arguments) -> Tensor | None:
-        return None if is_plain(self.kernel) else probed(self.kernel, arguments).gram
-
-    def grad_mode(self) -> AbstractContextManager[object]:
-        # The solvers work in place, which autograd refuses if a kernel has parameters.
-        return nullcontext() if is_plain(self.kernel) else torch.no_grad()
-
-
-def stacked(evaluations: Iterable[Evaluation]) -> Evaluation:
-    """One evaluation for a batch. A derivative exists if it does for every member."""
-    return Evaluation._make(
-        None if any(part is None for part in parts) else torch.stack(parts)
-        for parts in zip(*evaluations, strict=True)
-    )
-
-
-def averaged(evaluators: Sequence[Evaluator]) -> Evaluator:
-    """The evaluator of the mean of some divergences."""
-
-    def evaluate(x: Cloud, wanted: Wanted) -> Evaluation:
-        parts = stacked(each(x, wanted) for each in evaluators)
-        return Evaluation._make(None if part is None else part.mean(0) for part in parts)
-
-    return evaluators[0] if len(evaluators) == 1 else evaluate
-
-
-def in_arguments(
-    evaluation: Evaluation, x: Cloud, y: Cloud, arguments: Arguments, wanted: Sequence[bool]
-) -> tuple[Tensor, list[Tensor | None]]:
-    """The value, and its wanted derivatives in the points and weights as the caller gave them."""
-    derivatives: list[Tensor | None] = [None] * len(wanted)
-    for index in compress(range(len(wanted)), wanted):
-        part, given, weights = evaluation[1 + index], arguments[index], (x, x, y, y)[index].weights
-        if part is None or given is None:
-            continue
-        if part.ndim > weights.ndim:
-            derivatives[index] = weights.unsqueeze(-1) * part
-        else:
-            # One over the sum of the given weights, which itself may overflow.
-            share = weights.amax(-1, keepdim=True) / given.amax(-1, keepdim=True)
-            derivatives[index] = (part - (weights * part).sum(-1, keepdim=True)) * share
-    return evaluation.value, derivatives
-
-
-def require_mass(cloud: Cloud, result: str = "the Wasserstein gradient", name: str = "x") -> None:
-    """Refuse points of weight 0, at which a solver that leaves them out would report 0."""
-    if not cloud.weights.all():
-        index = ", ".join(map(str, (cloud.weights == 0).nonzero()[0].tolist()))
-        raise InputError(
-            f"{result} needs {name}_weights above 0, got 0 at index {index}. Drop such points."
-        )

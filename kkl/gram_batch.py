@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation
+from kkl.evaluation import Evaluation
 from kkl.kernels import Gaussian, InverseMultiquadric, Kernel, RadialKernel
 
 # The pairs are taken some at a time, so that their matrices stay in the processor's cache.

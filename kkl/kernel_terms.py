@@ -14,8 +14,9 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from kkl.clouds import Cloud
-from kkl.divergence import KernelDivergence, Wanted
 from kkl.errors import InputError
+from kkl.evaluation import Wanted
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernels import Kernel
 from kkl.kernels.watching import live_gram
 from kkl.low_rank.features import Basis, select_landmarks

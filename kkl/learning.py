@@ -16,8 +16,8 @@ from torch import Tensor
 from kkl.arguments import Arguments
 from kkl.clouds import Cloud, checked_cloud, checked_pair
 from kkl.derivatives import NO_DERIVATIVE, Computation, differentiable, untracked
-from kkl.divergence import KernelDivergence
 from kkl.errors import InputError
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernels import Kernel, OnFeatures, RadialKernel
 from kkl.kernels.bandwidths import current_values, has_tensor, listed
 from kkl.kernels.base import no_gradient

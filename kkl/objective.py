@@ -13,21 +13,15 @@ from kkl.clouds import (
     ArrayInput,
     Cloud,
     checked_cloud,
+    require_mass,
     require_scale,
     shaped_points,
 )
 from kkl.derivatives import existing, untracked
-from kkl.divergence import (
-    Divergence,
-    Evaluation,
-    Evaluator,
-    KernelDivergence,
-    Wanted,
-    in_arguments,
-    require_mass,
-    stacked,
-)
+from kkl.divergence import Divergence
 from kkl.errors import InputError
+from kkl.evaluation import Evaluation, Evaluator, Wanted, in_arguments, stacked
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernels import Kernel, OnFeatures
 from kkl.kernels.bandwidths import has_tensor
 from kkl.kernels.resolved import is_plain

@@ -13,8 +13,9 @@ from torch import Tensor
 from kkl.arguments import Arguments
 from kkl.clouds import Cloud, checked_pair, normalised
 from kkl.derivatives import Computation, untracked
-from kkl.divergence import Divergence, Evaluation, Wanted
+from kkl.divergence import Divergence
 from kkl.errors import InputError, NotApplicable, is_callable_with
+from kkl.evaluation import Evaluation, Wanted
 from kkl.refusals import is_transformed, refusal
 from kkl.scores import Score, differentiable_score, no_score
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from kkl.baselines.solvers.pair_sums import Charges, Interaction, Pairs, own_field
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Wanted
+from kkl.evaluation import Evaluation, Wanted
 
 
 class MeanDiscrepancy:

@@ -16,8 +16,8 @@ from kkl.baselines.solvers.kernel_blocks import interaction_of
 from kkl.baselines.solvers.pair_sums import Charges, Pairs
 from kkl.baselines.solvers.target_gram import TargetGram
 from kkl.clouds import Cloud
-from kkl.divergence import Wanted
 from kkl.errors import require_between
+from kkl.evaluation import Wanted
 from kkl.kernel_terms import charge_term
 from kkl.kernels import Kernel
 

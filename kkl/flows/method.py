@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import ArrayInput, Cloud, as_cloud
-from kkl.divergence import Divergence, KernelDivergence
+from kkl.divergence import Divergence
 from kkl.errors import InputError, is_callable_with
 from kkl.flows.jumps import Jumps
 from kkl.flows.optimisers import LBFGS, Optimiser
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernels import Kernel, OnFeatures
 from kkl.kernels.resolved import unwrapped
 from kkl.numerics.distances import spread_sample

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from kkl.divergence import Evaluation, Wanted
+from kkl.evaluation import Evaluation, Wanted
 from kkl.gram_batch import GramBatch
 from kkl.kernel_kl import choice
 from kkl.kernel_kl.closed_form import ClosedForm, is_resolved

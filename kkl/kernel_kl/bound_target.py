@@ -5,7 +5,7 @@ from functools import cached_property
 from torch import Tensor
 
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Wanted
+from kkl.evaluation import Evaluation, Wanted
 from kkl.kernel_kl import choice
 from kkl.kernel_kl.cluster_sum import Group, sum_over_groups
 from kkl.kernel_kl.feature_form import by_features

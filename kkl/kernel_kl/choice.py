@@ -26,7 +26,7 @@ from collections.abc import Sequence
 import torch
 
 from kkl.clouds import Cloud
-from kkl.divergence import Wanted
+from kkl.evaluation import Wanted
 from kkl.kernels import Gaussian, Kernel
 from kkl.low_rank.clusters import reach, widths
 from kkl.low_rank.features import EXACT_RESIDUAL, ONE_ROUND_POINTS

@@ -6,7 +6,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from kkl.divergence import Evaluation, Wanted
+from kkl.evaluation import Evaluation, Wanted
 from kkl.kernel_kl import choice
 from kkl.low_rank.embedding import Field
 from kkl.numerics.linalg import (

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Wanted
+from kkl.evaluation import Evaluation, Wanted
 from kkl.low_rank.clusters import cluster_labels, packed
 
 # Keeps α_c within (0, 1), with room for its products, when one mass is negligible.

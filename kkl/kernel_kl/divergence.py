@@ -12,9 +12,10 @@ from torch import Tensor
 from kkl.arguments import as_arguments, like
 from kkl.clouds import ArrayInput, Cloud
 from kkl.derivatives import constant
-from kkl.divergence import Evaluation, Evaluator, KernelDivergence, Wanted
 from kkl.errors import InputError, require_between
+from kkl.evaluation import Evaluation, Evaluator, Wanted
 from kkl.gram_batch import evaluate_pairs, is_batched_kernel
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl.batches import evaluate_grams
 from kkl.kernel_kl.bound_target import BoundTarget
 from kkl.kernel_kl.choice import DEFAULT_TOLERANCE, SMALLEST_ALPHA, is_batched, needs_halo

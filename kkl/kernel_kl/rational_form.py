@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Wanted
+from kkl.evaluation import Evaluation, Wanted
 from kkl.kernel_kl.closed_form import weighted
 from kkl.kernel_kl.log_rule import log_rule
 from kkl.kernels import Kernel, require_unit_diagonal

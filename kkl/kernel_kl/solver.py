@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import Cloud
-from kkl.divergence import Evaluation, Wanted
 from kkl.errors import InputError
+from kkl.evaluation import Evaluation, Wanted
 from kkl.kernel_kl import choice
 from kkl.kernel_kl.closed_form import ClosedForm, is_resolved
 from kkl.kernel_kl.cluster_sum import Group, find_groups, path_over_groups, sum_over_groups

@@ -12,8 +12,9 @@ from torch import Tensor
 from kkl.arguments import Arguments
 from kkl.clouds import ArrayInput, Cloud, checked_pair, normalised
 from kkl.derivatives import Computation, untracked
-from kkl.divergence import Divergence, Evaluation, Wanted, Witness
+from kkl.divergence import Divergence, Witness
 from kkl.errors import InputError, NotApplicable
+from kkl.evaluation import Evaluation, Wanted
 from kkl.objective import Objective
 from kkl.plain_function import PlainFunction, as_divergence
 from kkl.scores import Score, require_score

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from kkl.arguments import like
 from kkl.clouds import ArrayInput, Cloud, shaped_points
-from kkl.divergence import Evaluation, KernelDivergence, Wanted
+from kkl.evaluation import Evaluation, Wanted
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl import choice
 from kkl.kernel_kl.feature_form import own_spectrum
 from kkl.kernel_kl.solver import Solver

@@ -10,8 +10,10 @@ from scipy.special import stdtrit
 from torch import Tensor
 
 from kkl.clouds import ArrayInput, Cloud, as_pair
-from kkl.divergence import Divergence, KernelDivergence, Wanted
+from kkl.divergence import Divergence
 from kkl.errors import NotApplicable, require_between, require_count
+from kkl.evaluation import Wanted
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl.divergence import KKL
 from kkl.kernels import OnFeatures
 from kkl.kernels.resolved import unwrapped

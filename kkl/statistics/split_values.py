@@ -17,8 +17,10 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import Cloud, as_points, normalised
-from kkl.divergence import Divergence, KernelDivergence, Wanted
+from kkl.divergence import Divergence
 from kkl.errors import InputError
+from kkl.evaluation import Wanted
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl.divergence import KKL
 from kkl.kernels import OnFeatures
 from kkl.kernels.resolved import unwrapped

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from kkl.clouds import Cloud
-from kkl.divergence import Divergence, KernelDivergence
+from kkl.divergence import Divergence
 from kkl.errors import NotApplicable
+from kkl.kernel_divergence import KernelDivergence
 from kkl.laws import Array
 
 _BATCH_ENTRIES = 2**20

@@ -8,8 +8,9 @@ import numpy as np
 from torch import Tensor
 
 from kkl.clouds import ArrayInput, checked_pair, shaped_pair
-from kkl.divergence import Divergence, KernelDivergence
+from kkl.divergence import Divergence
 from kkl.errors import InputError, NotApplicable, require_count
+from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl.divergence import KKL
 from kkl.plain_function import as_divergence
 from kkl.statistics.pvalues import Floats, adjusted_pvalues, is_same, standardised

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 
 import kkl
 from kkl.baselines import KALE, MMD, SVGD, DrMMD, Energy, NoisyMMD, Sinkhorn, TraceDistance
-from kkl.divergence import Evaluation
+from kkl.evaluation import Evaluation
 
 
 def mean_gap(x, y, x_weights, y_weights):

@@ -4,7 +4,7 @@ import torch
 
 import kkl
 from kkl import baselines
-from kkl.divergence import Evaluation
+from kkl.evaluation import Evaluation
 
 KERNEL = kkl.Gaussian(1.0)
 DIVERGENCES = [
