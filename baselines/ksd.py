@@ -78,7 +78,7 @@ class _ScoredKSD(KSD):
         )
 
     def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor:
-        points, scores = x.points - x.points[0], score_at(self.score, x.points).detach()
+        points, scores = x.points - x.points[0], score_at(self.score, x.points)
         left, right = _drift_factors(points, scores)
 
         def tile(i: slice, j: slice) -> Tensor:

@@ -23,6 +23,13 @@ class Arguments(NamedTuple):
     def detach(self) -> "Arguments":
         return Arguments._make(None if part is None else part.detach() for part in self)
 
+    def unbind(self) -> list["Arguments"]:
+        """The arguments of each pair of a batch."""
+        return [
+            Arguments._make(None if part is None else part[index] for part in self)
+            for index in range(len(self.x))
+        ]
+
 
 def as_arguments(
     x: ArrayInput, y: ArrayInput, x_weights: ArrayInput | None, y_weights: ArrayInput | None

@@ -234,11 +234,7 @@ class Divergence(ABC):
         Returns:
             The scores, as arrays or as tensors without history.
         """
-        if self.uses_score:
-            raise NotApplicable(
-                f"a witness needs a divergence between two samples, got {self!r}, which uses the "
-                "target's score"
-            )
+        require_two_samples(self, "a witness")
 
         def scores(p: Cloud, q: Cloud) -> Tensor:
             found = self.resolve_for(p, q).evaluate(p, q, Wanted(x_variation=True))
@@ -352,3 +348,11 @@ class TargetFirst(Divergence):
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         return self.towards(y)(x, wanted)
+
+
+def require_two_samples(divergence: Divergence, purpose: str) -> None:
+    if divergence.uses_score:
+        raise NotApplicable(
+            f"{purpose} needs a divergence between two samples, got {divergence!r}, which uses "
+            "the target's score"
+        )

@@ -51,6 +51,11 @@ def require_between(name: str, value: float, low: float, high: float = math.inf)
         raise InputError(f"{name} must be a number in [{low:g}, {high:g}], got {value!r}")
 
 
+def require_fraction(name: str, value: float) -> None:
+    if not (is_number(value) and 0 < value <= 1):
+        raise InputError(f"{name} must be a number in (0, 1], got {value!r}")
+
+
 def require_count(name: str, value: int, least: int = 1, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
         raise InputError(f"{name} must be a whole number of at least {least}, got {value!r}")

@@ -11,8 +11,8 @@ from kkl.arguments import Arguments
 from kkl.clouds import Cloud
 from kkl.derivatives import Computation, differentiable
 from kkl.divergence import Divergence
-from kkl.errors import InputError
 from kkl.kernels import Kernel
+from kkl.kernels.base import require_kernel
 from kkl.kernels.resolved import is_plain
 from kkl.kernels.watching import probed
 
@@ -27,22 +27,23 @@ class KernelDivergence(Divergence):
     kernel: Kernel
 
     def __post_init__(self) -> None:
-        if not isinstance(self.kernel, Kernel):
-            raise InputError(
-                f"kernel must be a Kernel such as kkl.Gaussian(bandwidth=1.0), got {self.kernel!r}"
-            )
+        require_kernel(self.kernel)
+
+    def with_kernel(self, kernel: Kernel) -> Self:
+        """A copy with another kernel."""
+        return replace(self, kernel=kernel)  # type: ignore[type-var]
 
     def resolve(self, x: Tensor, y: Tensor) -> Self:
         if type(self.kernel.bandwidth) is float and is_plain(self.kernel):
             return self
         kernel = self.kernel.resolve(x, y)
-        return self if kernel is self.kernel else replace(self, kernel=kernel)  # type: ignore[type-var]
+        return self if kernel is self.kernel else self.with_kernel(kernel)
 
     def for_clouds(self, x: Cloud, y: Cloud) -> Self:
         if not isinstance(self.kernel.bandwidth, str):
             return self
         median = self.resolve_for(x, y).kernel.bandwidth
-        return replace(self, kernel=self.kernel.with_bandwidth(median))  # type: ignore[type-var]
+        return self.with_kernel(self.kernel.with_bandwidth(median))
 
     def kernel_term(self, x: Cloud, y: Cloud, live: Kernel) -> Tensor | None:
         """A scalar with this divergence's first derivative in the kernel. Override it for speed.

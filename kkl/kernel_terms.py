@@ -7,7 +7,6 @@ follow it through `gram`. Its value means nothing.
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -48,9 +47,7 @@ def feature_term(divergence: KernelDivergence, x: Cloud, y: Cloud, live: Kernel)
     with torch.no_grad():
         basis, features = _all_features(points, divergence.kernel)
         unit = (features / features.square().sum(0).sqrt()).T.contiguous()
-        found = replace(
-            divergence, kernel=_Linear(1.0)
-        ).evaluate(  # type: ignore[type-var]
+        found = divergence.with_kernel(_Linear(1.0)).evaluate(
             Cloud(unit[:n], x.weights),
             Cloud(unit[n:], y.weights),
             Wanted(x_gradient=True, y_gradient=True),

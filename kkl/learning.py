@@ -8,8 +8,6 @@
 | Any other                                 | the divergence's `kernel_term`                   |
 """
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
 
@@ -80,7 +78,7 @@ def _check_features(features: Arguments) -> tuple[()]:
 
 
 def _under(divergence: KernelDivergence, kernel: Kernel, arguments: Arguments) -> Tensor:
-    other = replace(divergence, kernel=kernel)  # type: ignore[type-var]
+    other = divergence.with_kernel(kernel)
     return other.tracked(other.compute, arguments)
 
 

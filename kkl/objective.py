@@ -1,7 +1,6 @@
 """A divergence bound to one target."""
 
 from collections.abc import Sequence
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -161,8 +160,7 @@ class Objective:
 
     def _unbound(self, arguments: Arguments) -> Tensor:
         if self._members:
-            pairs = (Arguments._make(p if p is None else p[i] for p in arguments) for i in count())
-            return torch.stack(list(map(Objective._unbound, self._members, pairs)))
+            return torch.stack(list(map(Objective._unbound, self._members, arguments.unbind())))
 
         def settle(plain: Arguments) -> tuple[()]:
             first = checked_cloud(plain.x, plain.x_weights, "x")

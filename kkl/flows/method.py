@@ -16,8 +16,8 @@ from kkl.errors import InputError, is_callable_with
 from kkl.flows.jumps import Jumps
 from kkl.flows.optimisers import LBFGS, Optimiser
 from kkl.kernel_divergence import KernelDivergence
-from kkl.kernels import Kernel, OnFeatures
-from kkl.kernels.resolved import unwrapped
+from kkl.kernels import Kernel
+from kkl.kernels.on_features import deep_kernel
 from kkl.numerics.distances import spread_sample
 from kkl.plain_function import as_divergence
 from kkl.scores import Score, require_score
@@ -161,10 +161,9 @@ class Descent:
         divergence = self.resolved(x, target)
         objective = divergence.bind(target.points, target.weights, target.score)
         length = extent(x, target)
-        kernel = divergence.kernel if isinstance(divergence, KernelDivergence) else None
         # A bandwidth between features is no length between the points.
-        if kernel is not None and not isinstance(unwrapped(kernel), OnFeatures):
-            length = min(length, kernel.sigma)
+        if isinstance(divergence, KernelDivergence) and not deep_kernel(divergence.kernel):
+            length = min(length, divergence.kernel.sigma)
         start = objective.value_and_gradient, x, length
         if self.jumps is None:
             iterates = self.optimiser(*start)

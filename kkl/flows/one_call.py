@@ -146,8 +146,7 @@ def _fitted(method: Method, steps: int | None) -> tuple[Method, int]:
     """The method and the budget, with whichever length was left open fitted to the other."""
     if steps is None:
         steps = max(DEFAULT_STEPS, schedule_of(method).length)
-    if steps > MAX_STEPS:
-        raise InputError(f"steps must be at most {MAX_STEPS:,}, got {steps:,}")
+    require_count("steps", steps, most=MAX_STEPS)
     if isinstance(method, Annealed) and method.evaluations is None:
         method = replace(method, evaluations=steps)
     return method, steps

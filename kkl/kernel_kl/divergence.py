@@ -1,6 +1,5 @@
 """The regularised kernel Kullback-Leibler divergence."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,6 +17,7 @@ from kkl.gram_batch import evaluate_pairs, is_batched_kernel
 from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl.batches import evaluate_grams
 from kkl.kernel_kl.bound_target import BoundTarget
+from kkl.kernel_kl.ceiling import kkl_ceiling
 from kkl.kernel_kl.choice import DEFAULT_TOLERANCE, SMALLEST_ALPHA, is_batched, needs_halo
 from kkl.kernel_kl.solver import Solver
 from kkl.kernels import Gaussian, Kernel
@@ -58,7 +58,7 @@ class KKL(KernelDivergence):
 
     @property
     def ceiling(self) -> float:
-        return -math.log(self.alpha) if self.alpha else math.inf
+        return kkl_ceiling(self.alpha)
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         alpha, solver = float(self.alpha), Solver(self.kernel, self.tolerance)
@@ -156,7 +156,7 @@ def _path(shared: KKL, p: Cloud, q: Cloud, alphas: list[float]) -> Tensor:
 
 def _bounded(value: Tensor, alpha: float) -> Tensor:
     """The value without the rounding that may take it outside [0, log(1/α)]."""
-    return value.clamp(0, -math.log(alpha) if alpha else None)
+    return value.clamp(0, kkl_ceiling(alpha))
 
 
 def _restore(result: Evaluation, x: Cloud, y: Cloud, alpha: float) -> Evaluation:

@@ -205,6 +205,13 @@ def mean(tensors: Iterable[Tensor]) -> Tensor:
     return total if count == 1 else total / count
 
 
+def require_kernel(kernel: object) -> None:
+    if not isinstance(kernel, Kernel):
+        raise InputError(
+            f"kernel must be a Kernel such as kkl.Gaussian(bandwidth=1.0), got {kernel!r}"
+        )
+
+
 def require_unit_diagonal(gram: Tensor, kernel: Kernel) -> None:
     """Check a user's kernel on the Gram matrix of some points with themselves."""
     low, high = map(float, gram.diagonal().aminmax())

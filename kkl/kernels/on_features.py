@@ -8,9 +8,9 @@ from torch import Tensor
 
 from kkl.errors import InputError
 from kkl.kernels.bandwidths import Bandwidth
-from kkl.kernels.base import Kernel
+from kkl.kernels.base import Kernel, require_kernel
 from kkl.kernels.built_in import Gaussian
-from kkl.kernels.resolved import Wrapper
+from kkl.kernels.resolved import Wrapper, unwrapped
 from kkl.kernels.watching import Float64, NoTraining
 
 
@@ -38,10 +38,7 @@ class OnFeatures(Wrapper):
     def __post_init__(self) -> None:
         if isinstance(self.features, type) or not callable(self.features):
             raise InputError(f"features must be a module or a function, got {self.features!r}")
-        if not isinstance(self.kernel, Kernel):
-            raise InputError(
-                f"kernel must be a Kernel such as kkl.Gaussian(bandwidth=1.0), got {self.kernel!r}"
-            )
+        require_kernel(self.kernel)
         super().__post_init__()
 
     def mapped(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -89,3 +86,9 @@ class OnFeatures(Wrapper):
                 f"got {got}"
             )
         return found.reshape(len(points), -1).double()
+
+
+def deep_kernel(kernel: Kernel) -> OnFeatures | None:
+    """The `OnFeatures` that this kernel is or was resolved from, if any."""
+    inner = unwrapped(kernel)
+    return inner if isinstance(inner, OnFeatures) else None

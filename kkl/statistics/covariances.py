@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 import torch
 from torch import Tensor
 
+from kkl.kernel_kl.ceiling import kkl_ceiling
 from kkl.kernels import Kernel
 from kkl.low_rank.features import EXACT_RESIDUAL, Basis, landmarks_of_gram, own_gram, residuals
 from kkl.numerics.linalg import row_products, solve_lower, spectrum
@@ -139,4 +140,4 @@ def kkl_of_covariances(p: Tensor, q: Tensor, alpha: float) -> Tensor:
     # Rounding must not take the mixture below α p.
     logs = mixed.maximum(alpha * shares).clamp_(min=_TINY).log_()
     values: Tensor = torch.xlogy(own, own).sum(-1) - (shares * logs).sum(-1)
-    return values.clamp_(0, -math.log(alpha))
+    return values.clamp_(0, kkl_ceiling(alpha))

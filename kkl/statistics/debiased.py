@@ -12,8 +12,8 @@ from torch import Tensor
 from kkl.arguments import Arguments
 from kkl.clouds import ArrayInput, Cloud, checked_pair, normalised
 from kkl.derivatives import Computation, untracked
-from kkl.divergence import Divergence, Witness
-from kkl.errors import InputError, NotApplicable
+from kkl.divergence import Divergence, Witness, require_two_samples
+from kkl.errors import InputError
 from kkl.evaluation import Evaluation, Wanted
 from kkl.objective import Objective
 from kkl.plain_function import PlainFunction, as_divergence
@@ -59,11 +59,7 @@ class Debiased(Divergence):
 
     def __init__(self, divergence: Divergence | Callable[..., Tensor]) -> None:
         object.__setattr__(self, "divergence", as_divergence(divergence))
-        if self.divergence.uses_score:
-            raise NotApplicable(
-                f"Debiased needs a divergence between two samples, got {divergence!r}, which uses "
-                "the target's score"
-            )
+        require_two_samples(self.divergence, "Debiased")
 
     def resolve(self, x: Tensor, y: Tensor) -> Self:
         clouds = checked_pair(x, None, y, None)
@@ -112,11 +108,7 @@ class Debiased(Divergence):
             return super().tracked(compute, arguments)
         if arguments.x.ndim == 2:
             return _loss(splits[0], arguments)
-        members = (
-            Arguments._make(None if part is None else part[index] for part in arguments)
-            for index in range(len(splits))
-        )
-        return torch.stack(list(map(_loss, splits, members)))
+        return torch.stack(list(map(_loss, splits, arguments.unbind())))
 
     def _split(self, x: Cloud, y: Cloud) -> _Split:
         held = [cloud.weights.nonzero()[:, 0] for cloud in (x, y)]

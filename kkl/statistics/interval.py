@@ -10,13 +10,12 @@ from scipy.special import stdtrit
 from torch import Tensor
 
 from kkl.clouds import ArrayInput, Cloud, as_pair
-from kkl.divergence import Divergence
+from kkl.divergence import Divergence, require_two_samples
 from kkl.errors import NotApplicable, require_between, require_count
 from kkl.evaluation import Wanted
 from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl.divergence import KKL
-from kkl.kernels import OnFeatures
-from kkl.kernels.resolved import unwrapped
+from kkl.kernels.on_features import deep_kernel
 from kkl.plain_function import PlainFunction, as_divergence
 from kkl.statistics.subsamples import NullValues, halved_values, null_values, with_unseen_mass
 
@@ -95,9 +94,9 @@ def confidence_interval(
     divergence = as_divergence(divergence)
     _require_samples(divergence, p, q)
     divergence = divergence.resolve_for(p, q)
-    kernel = unwrapped(divergence.kernel) if isinstance(divergence, KernelDivergence) else None
-    if isinstance(kernel, OnFeatures):  # The points that are added below may have no features.
-        inner = replace(divergence, kernel=kernel.kernel)  # type: ignore[type-var]
+    if isinstance(divergence, KernelDivergence) and (kernel := deep_kernel(divergence.kernel)):
+        # The points that are added below may have no features.
+        inner = divergence.with_kernel(kernel.kernel)
         features = kernel.mapped(p.points, q.points)
         found = confidence_interval(*features, inner, level=level, seed=seed)
         return replace(found, divergence=divergence)
@@ -180,11 +179,7 @@ def _too_few(divergence: Divergence, points: Tensor, name: str, null: NullValues
 
 
 def _require_samples(divergence: Divergence, p: Cloud, q: Cloud) -> None:
-    if divergence.uses_score:
-        raise NotApplicable(
-            f"an interval needs a divergence between two samples, got {divergence!r}, which uses "
-            "the target's score"
-        )
+    require_two_samples(divergence, "an interval")
     if divergence.noisy:
         raise NotApplicable(
             f"an interval corrects the bias itself, got {divergence!r}. Pass the divergence inside."

@@ -22,8 +22,7 @@ from kkl.errors import InputError
 from kkl.evaluation import Wanted
 from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl.divergence import KKL
-from kkl.kernels import OnFeatures
-from kkl.kernels.resolved import unwrapped
+from kkl.kernels.on_features import deep_kernel
 from kkl.statistics.covariances import covariance_values, kkl_of_covariances
 from kkl.statistics.splits import Splits, SplitValues
 
@@ -47,11 +46,12 @@ def split_values(divergence: Divergence, splits: Splits) -> SplitValues:
 
 def _on_features(divergence: Divergence, splits: Splits) -> tuple[Divergence, Splits]:
     """The same problem with a deep kernel's features as the points, which runs its network once."""
-    kernel = unwrapped(divergence.kernel) if isinstance(divergence, KernelDivergence) else None
-    if not isinstance(kernel, OnFeatures):
+    if not (
+        isinstance(divergence, KernelDivergence) and (kernel := deep_kernel(divergence.kernel))
+    ):
         return divergence, splits
     points = as_points(kernel.mapped(splits.points, splits.points[:0])[0], "the features")
-    inner = replace(divergence, kernel=kernel.kernel.resolve(points, points))  # type: ignore[type-var]
+    inner = divergence.with_kernel(kernel.kernel.resolve(points, points))
     return inner, replace(splits, points=points)
 
 

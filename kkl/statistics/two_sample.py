@@ -8,8 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from kkl.clouds import ArrayInput, checked_pair, shaped_pair
-from kkl.divergence import Divergence
-from kkl.errors import InputError, NotApplicable, require_count
+from kkl.divergence import Divergence, require_two_samples
+from kkl.errors import InputError, require_count
 from kkl.kernel_divergence import KernelDivergence
 from kkl.kernel_kl.divergence import KKL
 from kkl.plain_function import as_divergence
@@ -139,11 +139,7 @@ def _checked(given: Tested | Sequence[Tested] | None) -> list[Divergence]:
         raise InputError(f"a list of divergences must hold at least one, got {given!r}")
     divergences = [as_divergence(each) for each in listed]
     for divergence in divergences:
-        if divergence.uses_score:
-            raise NotApplicable(
-                f"a two-sample test needs a divergence between two samples, got {divergence!r}, "
-                "which uses the target's score"
-            )
+        require_two_samples(divergence, "a two-sample test")
     return divergences
 
 
@@ -157,7 +153,7 @@ def _rungs(divergence: Divergence, splits: Splits) -> list[Divergence]:
         return [divergence.resolve(*halves)]
     median = divergence.kernel.resolve(*halves).sigma
     kernels = (divergence.kernel.with_bandwidth(step * median) for step in LADDER)
-    return [replace(divergence, kernel=kernel).resolve(*halves) for kernel in kernels]  # type: ignore[type-var]
+    return [divergence.with_kernel(kernel).resolve(*halves) for kernel in kernels]
 
 
 def _views(divergence: Divergence, draws: Draws) -> Iterator[tuple[View, Floats]]:

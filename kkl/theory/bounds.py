@@ -10,7 +10,8 @@ from collections.abc import Callable
 
 from scipy.optimize import bisect
 
-from kkl.errors import InputError, NotApplicable, is_number, require_between
+from kkl.errors import InputError, NotApplicable, is_number, require_between, require_fraction
+from kkl.kernel_kl.ceiling import kkl_ceiling
 
 MOST_DIGITS = 50  # of an informative size
 
@@ -27,7 +28,7 @@ def alpha_bound(alpha: float, mu: float, cross_term: float) -> float:
     """
     if not (is_number(alpha) and 0 <= alpha < 1):
         raise InputError(f"alpha must be a number in [0, 1), got {alpha!r}")
-    _require_fraction("mu", mu)
+    require_fraction("mu", mu)
     if not is_number(cross_term):
         raise InputError(f"cross_term must be a finite number, got {cross_term!r}")
     relative = alpha / mu
@@ -69,8 +70,8 @@ def sample_bound(n: float, m: float, alpha: float, mu: float, c: float) -> float
     """
     require_between("n", n, 1)
     require_between("m", m, 1)
-    _require_fraction("alpha", alpha)
-    _require_fraction("mu", mu)
+    require_fraction("alpha", alpha)
+    require_fraction("mu", mu)
     require_between("c", c, 0)
     if alpha > 0.5:
         raise NotApplicable(f"alpha must be at most ½, got {alpha!r}")
@@ -82,8 +83,8 @@ def sample_bound(n: float, m: float, alpha: float, mu: float, c: float) -> float
 
 def largest_sample_error(alpha: float, value: float) -> float:
     """The furthest that any estimate, which lies in [0, log(1/α)], can be from KKL_α = `value`."""
-    _require_fraction("alpha", alpha)
-    return max(value, -math.log(alpha) - value)
+    require_fraction("alpha", alpha)
+    return max(value, kkl_ceiling(alpha) - value)
 
 
 def informative_size(bound_at: Callable[[float], float], largest: float, least: float) -> float:
@@ -97,8 +98,3 @@ def informative_size(bound_at: Callable[[float], float], largest: float, least: 
     if last is None:
         return least
     return math.inf if last == MOST_DIGITS else least * 10 ** float(bisect(side, last, last + 1))
-
-
-def _require_fraction(name: str, value: float) -> None:
-    if not (is_number(value) and 0 < value <= 1):
-        raise InputError(f"{name} must be a number in (0, 1], got {value!r}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kkl.errors import InputError, is_number, require_between
+from kkl.errors import require_between, require_fraction
 from kkl.kernels import Kernel
 from kkl.laws import Array, Law
 from kkl.theory.covariance_pair import CovariancePair, Estimate, FlooredSpectrum
@@ -59,8 +59,7 @@ def sample_error_law(p: Law, q: Law, alpha: float, kernel: Kernel) -> ErrorLaw:
     Returns:
         An object whose `mean_error(n, m)` is that mean size.
     """
-    if not (is_number(alpha) and 0 < alpha <= 1):
-        raise InputError(f"alpha must be a number in (0, 1], got {alpha!r}")
+    require_fraction("alpha", alpha)
     _, (law,) = error_laws(p, q, [alpha], kernel)
     return law
 
