@@ -40,6 +40,10 @@ class Divergence(ABC):
 
     #: Whether its value is a random estimate, which a line search or an interval would misread.
     noisy: ClassVar[bool] = False
+    #: Whether D(x‖y) = D(y‖x), which spares a two-sample test one direction.
+    symmetric: ClassVar[bool] = False
+    #: Whether a bound target is worth preparing once, with `towards`.
+    reuses_target: ClassVar[bool] = True
 
     @property
     def ceiling(self) -> float:

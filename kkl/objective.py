@@ -73,7 +73,7 @@ class Objective:
         """
         arguments, _ = self._arguments(x, x_weights)
         with self.divergence.grad_mode_for(x, x_weights):
-            if self._is_learning(arguments):
+            if not self.divergence.reuses_target or self._is_learning(arguments):
                 return like(self._unbound(arguments), x, x_weights)
             return like(self.divergence.tracked(self._compute, arguments), x, x_weights)
 

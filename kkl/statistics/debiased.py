@@ -15,9 +15,7 @@ from kkl.derivatives import Computation, untracked
 from kkl.divergence import Divergence, Witness, require_two_samples
 from kkl.errors import InputError
 from kkl.evaluation import Evaluation, Wanted
-from kkl.objective import Objective
 from kkl.plain_function import PlainFunction, as_divergence
-from kkl.scores import Score, require_score
 
 FEWEST_POINTS = 4
 _LARGEST_BATCHED_HALF = 64
@@ -56,6 +54,7 @@ class Debiased(Divergence):
     divergence: Divergence
 
     noisy: ClassVar[bool] = True
+    reuses_target: ClassVar[bool] = False  # Its halves change with x.
 
     def __init__(self, divergence: Divergence | Callable[..., Tensor]) -> None:
         object.__setattr__(self, "divergence", as_divergence(divergence))
@@ -82,12 +81,6 @@ class Debiased(Divergence):
     ) -> Witness:
         """That of the inner divergence, as the halves would only add noise."""
         return self.divergence.witness(x, y, x_weights, y_weights)
-
-    def bind(
-        self, y: ArrayInput, y_weights: ArrayInput | None = None, score: Score | None = None
-    ) -> Objective:
-        require_score(score)
-        return _BoundLoss(self, y, y_weights)
 
     def parameter_probe(self, arguments: Arguments) -> Tensor | None:
         return self.divergence.parameter_probe(arguments)
@@ -137,13 +130,6 @@ class Debiased(Divergence):
                 f"torch.vmap cannot map over Debiased around {self.divergence!r}, which may hold "
                 "parameters. Pass a batch of shape (B, n, d)."
             )
-
-
-class _BoundLoss(Objective):
-    """The halves change with x, so nothing of the target is kept but a median bandwidth."""
-
-    def _is_learning(self, arguments: Arguments) -> bool:
-        return True
 
 
 def _loss(split: _Split, arguments: Arguments) -> Tensor:

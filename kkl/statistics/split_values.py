@@ -56,7 +56,7 @@ def _on_features(divergence: Divergence, splits: Splits) -> tuple[Divergence, Sp
 
 
 def _of_batch(divergence: Divergence, splits: Splits) -> SplitValues:
-    offers, symmetric = vars(type(divergence)), getattr(divergence, "symmetric", False)
+    offers, symmetric = vars(type(divergence)), divergence.symmetric
     if "under_splits" in offers:
         values: SplitValues = offers["under_splits"](divergence, splits)
         return values

@@ -67,11 +67,12 @@ def test_every_point_of_a_larger_batch_is_used():
     assert y.grad.all()
 
 
-def test_one_median_serves_all_terms_and_a_bound_target_keeps_it():
+@pytest.mark.parametrize("bind", [kkl.Debiased.bind, kkl.Objective])
+def test_one_median_serves_all_terms_and_a_bound_target_keeps_it(bind):
     x, y = points(2, 12, 2)
     median = kkl.Debiased(kkl.KKL())
     fixed = kkl.Debiased(kkl.KKL(kernel=kkl.Gaussian(kkl.median_distance(x, y))))
-    objective = median.bind(y)
+    objective = bind(median, y)
     assert median(x, y) == objective(x) == pytest.approx(fixed(x, y))
     assert objective(3 * x) == pytest.approx(fixed(3 * x, y))
     assert objective.value_and_gradient(3 * x)[0] == pytest.approx(fixed(3 * x, y))
