@@ -14,16 +14,13 @@ from torch import Tensor
 from kkl.clouds import Cloud
 from kkl.evaluation import Evaluation, Wanted
 from kkl.kernel_divergence import KernelDivergence
-from kkl.kernel_kl import choice
-from kkl.kernel_kl.solver import Solver
+from kkl.kernel_kl.solver import ANY_ALPHA, Solver
 from kkl.kernels import Gaussian, Kernel
 from kkl.low_rank.embedding import Embedding, Field
 from kkl.numerics.linalg import row_products, spectrum
 
 # An eigenvalue below this is rounding noise, and has no sign.
 _NEGLIGIBLE = 1e-15
-# KKL's features are chosen for an α. Nothing here divides by one, so the largest will do.
-_ALPHA = 1.0
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,8 @@ class TraceDistance(KernelDivergence):
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
         p, q = _without_shared_mass(x, y, self.kernel)
-        solver = Solver(self.kernel, choice.DEFAULT_TOLERANCE)
-        groups = solver.groups(p, q, _ALPHA)
+        solver = Solver.without_tolerance(self.kernel)
+        groups = solver.groups(p, q, ANY_ALPHA)
         if groups is None:
             return _evaluate_whole(solver, p, q, wanted)
         # The distance adds up over groups. A point that sees none of the other cloud adds its mass.
@@ -80,7 +77,7 @@ def _evaluate_whole(solver: Solver, p: Cloud, q: Cloud, wanted: Wanted) -> Evalu
     """For weights of any sum."""
     if not (p.weights.any() or q.weights.any()):
         return Evaluation(p.points.new_zeros(()), *_alone(p, *wanted[:2]), *_alone(q, *wanted[2:]))
-    source, target = solver.embedded(p, q, _ALPHA)
+    source, target = solver.embedded(p, q, ANY_ALPHA)
     if not any(wanted):
         return Evaluation(_trace_norm(source.covariance - target.covariance).clamp_(max=2))
     values, vectors = spectrum(source.covariance - target.covariance)

@@ -30,6 +30,9 @@ from kkl.low_rank.fourier_embedding import embed_in_box
 from kkl.low_rank.halo import with_halo
 from kkl.low_rank.limits import BYTES_PER_ENTRY, largest_whole, rank_limit
 
+#: Features are chosen for an α. Where nothing is divided by one, the largest will do.
+ANY_ALPHA = 1.0
+
 
 @dataclass(frozen=True)
 class Solver:
@@ -40,6 +43,14 @@ class Solver:
 
     kernel: Kernel
     tolerance: float
+    remedies: str = "a wider or smoother kernel, fewer dimensions or a larger tolerance"
+
+    @classmethod
+    def without_tolerance(cls, kernel: Kernel) -> "Solver":
+        """For another function of the covariances, whose user has no tolerance to loosen."""
+        return cls(
+            kernel, choice.DEFAULT_TOLERANCE, "a wider or smoother kernel or fewer dimensions"
+        )
 
     def evaluate(self, p: Cloud, q: Cloud, alpha: float, wanted: Wanted) -> Evaluation:
         """For α in (0, 1)."""
@@ -160,7 +171,7 @@ class Solver:
                 f"{self.kernel!r} has a rank above {limit:,}, and as a whole it needs about "
                 f"{BYTES_PER_ENTRY * count**2 / 1e9:,.1f} GB. About {largest_whole(device):,} "
                 f"points in all would fit on {device}. Subsample the clouds, or lower the rank "
-                f"with a wider or smoother kernel, fewer dimensions or a larger tolerance."
+                f"with {self.remedies}."
             )
         return pair
 

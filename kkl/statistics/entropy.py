@@ -10,14 +10,10 @@ from kkl.arguments import like
 from kkl.clouds import ArrayInput, Cloud, shaped_points
 from kkl.evaluation import Evaluation, Wanted
 from kkl.kernel_divergence import KernelDivergence
-from kkl.kernel_kl import choice
 from kkl.kernel_kl.feature_form import own_spectrum
-from kkl.kernel_kl.solver import Solver
+from kkl.kernel_kl.solver import ANY_ALPHA, Solver
 from kkl.kernels import Gaussian, Kernel
 from kkl.low_rank.embedding import Field
-
-# KKL's features are chosen for an α. Nothing here divides by one, so the largest will do.
-_ALPHA = 1.0
 
 
 def kernel_entropy(
@@ -59,9 +55,9 @@ class _Entropy(KernelDivergence):
         return super().for_clouds(p, _first(p))
 
     def evaluate(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:
-        solver = Solver(self.kernel, choice.DEFAULT_TOLERANCE)
+        solver = Solver.without_tolerance(self.kernel)
         held, p = x.weights.nonzero()[:, 0], x.support()
-        groups = solver.groups(p, p, _ALPHA)
+        groups = solver.groups(p, p, ANY_ALPHA)
         value = p.points.new_zeros(())
         gradient, variation = torch.zeros_like(x.points), torch.zeros_like(x.weights)
         # Groups that cannot see each other are blocks of Σ.
@@ -77,7 +73,7 @@ class _Entropy(KernelDivergence):
 
 def _block(solver: Solver, cloud: Cloud, wanted: Wanted) -> tuple[Tensor, Field]:
     """The entropy and its first variation −⟨φ(z), log Σ φ(z)⟩, for weights of any sum."""
-    embedding = solver.embedded(cloud, _first(cloud), _ALPHA)[0]
+    embedding = solver.embedded(cloud, _first(cloud), ANY_ALPHA)[0]
     if not any(wanted[:2]):
         values = torch.linalg.eigvalsh(embedding.covariance).clamp_(min=0)
         return torch.special.entr(values).sum(), (None, None)

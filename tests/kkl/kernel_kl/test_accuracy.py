@@ -194,8 +194,11 @@ def test_alpha_path_agrees_with_single_values(size, dimension):
 def test_a_problem_that_cannot_fit_is_refused(monkeypatch):
     for module in (kkl.numerics.memory, kkl.low_rank.limits):
         monkeypatch.setattr(module, "available_memory", lambda device: 10**7)
-    with pytest.raises(kkl.InputError, match="About 322 points in all would fit"):
+    with pytest.raises(kkl.InputError, match=r"About 322 points in all would fit.*tolerance\.$"):
         kkl.KKL(kernel=kkl.Gaussian(2.0))(*clouds(20_000, 20_000, 10))
+    for without_tolerance in (kkl.baselines.TraceDistance(), lambda x, y: kkl.kernel_entropy(x)):
+        with pytest.raises(kkl.InputError, match=r"would fit.*fewer dimensions\.$"):
+            without_tolerance(*clouds(4000, 4000, 10))
     assert kkl.KKL(kernel=kkl.Gaussian(2.0))(*clouds(20_000, 20_000, 1)) > 0
 
 
