@@ -13,6 +13,7 @@ from kkl.baselines.solvers.pair_sums import Charges, tiles
 from kkl.errors import InputError, require_count, require_positive
 from kkl.flows.method import Schedule, State, Target, rms_norm
 from kkl.kernels import Kernel, Periodic, RadialKernel
+from kkl.kernels.bandwidths import LARGEST_BANDWIDTH
 from kkl.kernels.resolved import unwrapped
 from kkl.numerics.median import median_distance
 from kkl.scores import no_score, score_at
@@ -80,16 +81,20 @@ class SVGD:
             scores = score_at(target.score, x)
             if step < self.tempering_steps:
                 scores = scores * ((step + 1) / self.tempering_steps) ** TEMPERING_POWER
-            velocity = stein_velocity(self._kernel_for(x), x, scores)
+            kernel = self._kernel_for(x, step)
+            velocity = x * math.nan if kernel is None else stein_velocity(kernel, x, scores)
             yield State(step, x, math.nan, rms_norm(velocity), step + 1)
             if self.adaptive:
                 velocity = normaliser(velocity, settling=step >= self.tempering_steps)
             x = x.add(velocity, alpha=self.step_size)
 
-    def _kernel_for(self, x: Tensor) -> Kernel:
+    def _kernel_for(self, x: Tensor, step: int) -> Kernel | None:
+        """None if a step threw the particles beyond any bandwidth, which is no bad input."""
         if not isinstance(self.kernel.bandwidth, str) or isinstance(self.kernel, Periodic):
             return self.kernel.resolve(x, x)
         bandwidth = median_distance(x) / math.sqrt(2 * math.log(len(x) + 1))
+        if step and not bandwidth <= LARGEST_BANDWIDTH:
+            return None
         return self.kernel.with_bandwidth(bandwidth).resolve(x, x)
 
 

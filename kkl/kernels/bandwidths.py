@@ -18,7 +18,7 @@ from kkl.refusals import is_transformed, parameter_refusal
 Bandwidth: TypeAlias = float | Literal["median"] | Tensor | Sequence[float | Tensor] | NDArray[Any]
 
 # Beyond these, the square of a distance of a few bandwidths leaves float64.
-_SMALLEST, _LARGEST = 1e-100, 1e100
+SMALLEST_BANDWIDTH, LARGEST_BANDWIDTH = 1e-100, 1e100
 
 
 def median_distance(
@@ -55,7 +55,7 @@ def median_distance(
 
 def median_bandwidth(x: Tensor, y: Tensor) -> float:
     distance = median.median_distance(torch.cat([x, y]))
-    if not _SMALLEST <= distance <= _LARGEST:
+    if not SMALLEST_BANDWIDTH <= distance <= LARGEST_BANDWIDTH:
         raise InputError(
             "the median distance between the points must be from 1e-100 to 1e100 to serve as a "
             f"bandwidth, got {distance:.3g}. Rescale the data."
@@ -114,7 +114,7 @@ def _value(tensor: Tensor) -> float:
 
 
 def _is_length(value: Any) -> bool:
-    return is_number(value) and _SMALLEST <= float(value) <= _LARGEST
+    return is_number(value) and SMALLEST_BANDWIDTH <= float(value) <= LARGEST_BANDWIDTH
 
 
 def _is_scalar(value: object) -> bool:

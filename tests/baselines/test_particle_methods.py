@@ -72,6 +72,14 @@ def test_tempering_finds_a_mode_that_plain_svgd_misses():
     assert 0.3 < tempered < 0.7
 
 
+@pytest.mark.parametrize("bandwidth", ["median", 1.0])
+@pytest.mark.parametrize("step_size", [1e120, 1e300])
+def test_a_step_that_overflows_is_a_diverged_run(bandwidth, step_size):
+    x, y, *_ = clouds(10, d=6)
+    with pytest.raises(kkl.Diverged, match="at step 1"):
+        kkl.flow(x, y, method=SVGD(kkl.Gaussian(bandwidth), step_size), score=lambda z: -z)
+
+
 def test_svgd_needs_a_score_of_the_right_shape():
     x, method = clouds()[0].detach(), SVGD(kkl.Gaussian(), 0.1)
     with pytest.raises(NotApplicable, match="needs the target's score"):
