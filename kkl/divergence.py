@@ -60,12 +60,14 @@ class Divergence(ABC):
         """The value and the wanted derivatives, for checked clouds without autograd history.
 
         Args:
-            x: The source: finite float64 points, and weights that sum to 1.
+            x: The source: finite float64 `points`, and `weights` that sum to 1.
             y: The target, likewise.
-            wanted: The derivatives to find.
+            wanted: A flag for each derivative below.
 
         Returns:
-            The value, and at least those derivatives.
+            A `kkl.evaluation.Evaluation` with the `value` and at least the wanted derivatives:
+            `x_gradient` in each point over its weight, `x_variation` in each weight, and
+            `y_gradient` and `y_variation` likewise.
         """
 
     def evaluate_batch(self, x: Cloud, y: Cloud, wanted: Wanted) -> Evaluation:

@@ -57,24 +57,49 @@ class Law(ABC):
 
     @property
     @abstractmethod
-    def dimension(self) -> int: ...
+    def dimension(self) -> int:
+        """d."""
 
     @abstractmethod
     def sample(self, n: int, rng: np.random.Generator) -> Array:
-        """n independent points, (n, d)."""
+        """Independent draws, of shape (n, d).
+
+        Args:
+            n: How many.
+            rng: The source of randomness.
+        """
 
     def stratified(self, n: int, rng: np.random.Generator) -> Array:
-        """n points that cover the law as evenly as it knows how; by default, independent ones."""
+        """Points of shape (n, d) that cover the law evenly if it can, or else independent draws.
+
+        Args:
+            n: How many.
+            rng: The source of randomness.
+        """
         return self.sample(n, rng)
 
     def log_density_and_score(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """log q(x), normalised, and ∇ log q(x), for x of shape (k, d)."""
+        """`log_density` and `score` as tensors. A law with a density overrides this alone.
+
+        Args:
+            x: A tensor of shape (k, d).
+        """
         raise NoDensity(f"a law needs a density here, and {self!r} has none")
 
     def log_density(self, points: Array) -> Array:
+        """log q at each point, normalised, as an array of shape (k,).
+
+        Args:
+            points: An array of shape (k, d).
+        """
         return self.log_density_and_score(torch.tensor(points, dtype=torch.float64))[0].numpy()
 
     def score(self, x: Tensor) -> Tensor:
+        """∇ log q at each point, of shape (k, d). Torch can differentiate it.
+
+        Args:
+            x: A tensor of shape (k, d).
+        """
         return self.log_density_and_score(x)[1]
 
 

@@ -41,6 +41,7 @@ class CompactGaussianBlock:
     Args:
         lifted: rows (−|u|²/2, 1, u) for the points u of x and then y, centred and in bandwidths.
         n: the number of points of x.
+        bandwidth: σ.
     """
 
     def __init__(self, lifted: Tensor, n: int, bandwidth: float) -> None:

@@ -103,6 +103,7 @@ class DensityTarget(Target):
 
     @property
     def effective_sample_size(self) -> float:
+        """(Σ w)²/Σ w² of the weights that are kept."""
         return effective_sample_size(self.weights.cpu().numpy())
 
     def __repr__(self) -> str:

@@ -33,7 +33,7 @@ class View:
         bandwidth: That of its kernel, or None if it has no kernel or several bandwidths.
         direction: "x" for D(x‖y), which sees what x has and y lacks, "y" for D(y‖x), and "both"
             for a symmetric divergence.
-        value: The divergence between the samples.
+        value: The divergence between the samples, or a lower bound on it if `exact` is False.
         null_mean: Its mean over the permutations.
         null_sd: Its standard deviation over the permutations.
         score: (value − null_mean)/null_sd.
