@@ -8,6 +8,7 @@ from weighted_clouds import clouds, normalised_arrays, value_and_derivatives
 
 import kkl
 from kkl.baselines import TraceDistance, trace_distance
+from kkl.kernel_kl import choice
 from kkl.kernel_kl.solver import Solver
 from kkl.low_rank import embedding
 
@@ -96,7 +97,7 @@ def test_fourier_features_and_chunks_give_the_result_of_kept_features(monkeypatc
 
     monkeypatch.setattr(Solver, "embedded", recorded)
     fourier = value_and_derivatives(distance, *inputs)
-    monkeypatch.setattr(trace_distance.choice, "fourier_box", lambda *_: None)
+    monkeypatch.setattr(choice, "fourier_box", lambda *_: None)
     kept = value_and_derivatives(distance, *inputs)
     monkeypatch.setattr(embedding, "_KEPT_POINTS", 1000)
     assert_same(value_and_derivatives(distance, *inputs), kept)

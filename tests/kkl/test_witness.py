@@ -76,5 +76,5 @@ class ValueOnly(kkl.Divergence):
     ],
 )
 def test_a_divergence_without_a_witness_says_why(divergence, cause):
-    with pytest.raises((kkl.InputError, kkl.NotApplicable), match=cause):
+    with pytest.raises(kkl.InputError, match=cause):
         divergence.witness(*clouds())
