@@ -12,20 +12,22 @@ from source_tree import ROOT, module_name, source_files
 from kkl.reproduce.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-# Commands that need a GPU, or the results of an earlier one.
-NEEDS_MORE = re.compile("device=cuda|^kkl report|tuned=")
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+# Commands that need the results of an earlier one.
+NEEDS_MORE = re.compile("^kkl report|tuned=")
+every_page = pytest.mark.parametrize(
+    "page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix()
+)
 
 
 @every_page
 def test_examples(page, tmp_path, monkeypatch):
     """Python runs as it stands, and so do commands, except that experiments are only planned."""
-    if page.name in ("bounds.md", "extending.md", "leaderboard.md", "power.md"):
+    text = page.read_text(encoding="utf-8")
+    if "](../example" in text:
         shutil.copytree(ROOT / "docs" / "example", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     names = {}
-    text = page.read_text(encoding="utf-8")
     for language, code in re.findall(r"^```(python|bash|sh)\n(.*?)^```", text, re.M | re.S):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
