@@ -1,1 +1,1 @@
-"""How good a cloud of particles is, and how fast an error falls."""
+"""How good a cloud of particles is, how fast an error falls, and what chance explains."""

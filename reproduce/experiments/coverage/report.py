@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
-from scipy import stats
 
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import finished_rows, panels
 from kkl.reproduce.drawing.style import INK, REFERENCE, legend_below, method_style, plain
 from kkl.reproduce.drawing.tables import MISSING, Shown, format_number
+from kkl.reproduce.scoring.significance import binomial_interval
 from kkl.reproduce.store import Results
 
 _MEANS = ["exact", "plain", "value", "low", "high"]
@@ -57,13 +57,8 @@ def _shares(counts: "pd.Series[float]", totals: "pd.Series[float]") -> list[Show
     return [None if np.isnan(share) else Shown(share, f"{share:.1%}") for share in counts / totals]
 
 
-def _binomial(count: float, total: float) -> tuple[float, float]:
-    low, high = stats.binomtest(int(count), int(total)).proportion_ci()
-    return low, high
-
-
 def _binomial_text(count: float, total: float) -> str:
-    return "[{:.1%}, {:.1%}]".format(*_binomial(count, total)) if total else MISSING
+    return "[{:.1%}, {:.1%}]".format(*binomial_interval(count, total)) if total else MISSING
 
 
 def _ends_text(low: float, high: float) -> str:
@@ -95,9 +90,9 @@ def _figure(rows: pd.DataFrame, page: Page, level: str, runs: str) -> None:
 
 
 def _draw_coverage(axes: Axes, rows: pd.DataFrame) -> None:
-    ends = np.reshape(list(map(_binomial, rows["covered"], rows["answered"])), (-1, 2))
+    ends = binomial_interval(rows["covered"], rows["answered"])
     colour = method_style("kkl").colour
-    axes.hlines(rows["place"], *ends.T, color=colour)
+    axes.hlines(rows["place"], *ends, color=colour)
     looks = [
         ("covered", "o", colour, "confidence_interval"),
         ("covered_by_value", "+", REFERENCE, "textbook, about the corrected value"),

@@ -7,9 +7,10 @@ from functools import partial
 import pandas as pd
 
 from kkl.reproduce.drawing.style import method_style
-from kkl.reproduce.experiments.flows.report.statistics import LEVEL, MARGIN, seeds_needed
+from kkl.reproduce.experiments.flows.report.statistics import MARGIN, seeds_needed
 from kkl.reproduce.reports.answers import flows, sources, theory
 from kkl.reproduce.reports.answers.judging import FAILS, NOT_RUN, UNDECIDED, Judgement
+from kkl.reproduce.scoring.significance import LEVEL
 from kkl.reproduce.store import Results
 
 COLUMNS = ["claim", "verdict", "evidence", "experiment", "rule"]

@@ -14,6 +14,7 @@ from kkl.reproduce.drawing.tables import MISSING, Shown, format_number
 from kkl.reproduce.experiments.flows.report import statistics
 from kkl.reproduce.experiments.flows.report.series import Case, Series
 from kkl.reproduce.scoring.columns import BEST_POSSIBLE, COLLAPSED, LOST_RULE, TRUE_SAMPLE
+from kkl.reproduce.scoring.significance import LEVEL
 
 Scores = NDArray[np.float64]
 
@@ -111,7 +112,7 @@ def ranks_sentence(standings: Sequence[Standings]) -> str:
         sentences.append(
             "Methods of one rank cannot be told apart, and each is more than "
             f"{statistics.MARGIN:.0%} worse than one of the rank before (signed-rank tests paired "
-            f"by seed, with Holm's correction at {statistics.LEVEL:.0%})."
+            f"by seed, with Holm's correction at {LEVEL:.0%})."
         )
     short = [len(one.ranked) for one in standings if one.ranked and not one.group(one.ranked[0])]
     if (count := max(short, default=0)) > 1:

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
-LEVEL = 0.05
+from kkl.reproduce.scoring.significance import LEVEL, holm
+
 # Smaller differences are ties. Tuning does not chase them, and they may be a matter of rounding.
 MARGIN = 0.01
 MOST_DIGITS = 3
@@ -42,12 +43,7 @@ def rank(scores: Mapping[int, "pd.Series[float]"]) -> Ranking:
     pairs = list(itertools.combinations(order, 2))
     if not pairs or max(map(len, scores.values())) < seeds_needed(len(order)):
         return Ranking({}, set())
-    p = {(first, second): _p_value(scores[first], scores[second]) for first, second in pairs}
-    beats = set()
-    for passed, pair in enumerate(sorted(pairs, key=p.__getitem__)):
-        if p[pair] > LEVEL / (len(pairs) - passed):
-            break
-        beats.add(pair)
+    beats = holm({pair: _p_value(scores[pair[0]], scores[pair[1]]) for pair in pairs})
     groups: dict[int, int] = {}
     for entry in order:
         ahead = (groups[winner] for winner, loser in beats if loser == entry)

@@ -3,11 +3,10 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from scipy import stats
 
-from kkl.reproduce.experiments.flows.report.statistics import LEVEL
+from kkl.reproduce.scoring.significance import binomial_interval, holm
 
 OURS = "kkl"
 WINS, TIES, LOSES = "wins", "ties", "loses"
@@ -36,12 +35,8 @@ def rates(rows: pd.DataFrame) -> pd.DataFrame:
     """Each method's share of rejections at each point, with Clopper and Pearson's 95% interval."""
     groups = complete(rows).groupby([*POINT, "method"], sort=False, as_index=False)
     found = groups.agg(rejections=("rejected", "sum"), runs=("rejected", "size"))
-    yes, no = found["rejections"], found["runs"] - found["rejections"]
-    return found.assign(
-        rate=yes / found["runs"],
-        low=np.where(yes > 0, stats.beta.ppf(LEVEL / 2, yes, no + 1), 0),
-        high=np.where(no > 0, stats.beta.isf(LEVEL / 2, yes + 1, no), 1),
-    )
+    low, high = binomial_interval(found["rejections"], found["runs"])
+    return found.assign(rate=found["rejections"] / found["runs"], low=low, high=high)
 
 
 def wins_and_losses(rows: pd.DataFrame, study: str = "main") -> pd.DataFrame:
@@ -63,7 +58,7 @@ def wins_and_losses(rows: pd.DataFrame, study: str = "main") -> pd.DataFrame:
         rejected = own.pivot(index="seed", columns="method", values="rejected")
         rivals = [name for name in own["method"].unique() if name != OURS and OURS in rejected]
         pvalues = {rival: _sign_test(rejected[OURS] - rejected[rival]) for rival in rivals}
-        decided = _holm(pvalues)
+        decided = holm(pvalues)
         for rival in rivals:
             power, other = rejected[OURS].mean(), rejected[rival].mean()
             verdict = TIES if rival not in decided else WINS if power > other else LOSES
@@ -76,15 +71,6 @@ def wins_and_losses(rows: pd.DataFrame, study: str = "main") -> pd.DataFrame:
 def _sign_test(differences: "pd.Series[float]") -> float:
     ahead, behind = int((differences > 0).sum()), int((differences < 0).sum())
     return float(stats.binomtest(ahead, ahead + behind).pvalue) if ahead + behind else 1.0
-
-
-def _holm(pvalues: dict[str, float]) -> set[str]:
-    decided: set[str] = set()
-    for name in sorted(pvalues, key=pvalues.__getitem__):
-        if pvalues[name] > LEVEL / (len(pvalues) - len(decided)):
-            break
-        decided.add(name)
-    return decided
 
 
 def level_holds(nulls: pd.DataFrame, level: float) -> "pd.Series[bool]":
