@@ -65,9 +65,14 @@ COLUMNS = {
 }
 
 
+def with_columns(rows: pd.DataFrame, *names: str) -> pd.DataFrame:
+    """`rows` with an empty column for each name that it lacks, as failed or older rows may."""
+    return rows.reindex(columns=list(dict.fromkeys([*rows.columns, *names])))
+
+
 def with_all_columns(rows: pd.DataFrame, *others: str) -> pd.DataFrame:
-    """A failed cell leaves one row with few columns. Those that `rows` lacks are added, empty."""
-    return rows.reindex(columns=list(dict.fromkeys([*rows.columns, *COLUMNS, *others])))
+    """The same, with every column of a flow."""
+    return with_columns(rows, *COLUMNS, *others)
 
 
 def column_label(name: str) -> str:

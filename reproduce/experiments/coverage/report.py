@@ -9,6 +9,7 @@ from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import finished_rows, panels
 from kkl.reproduce.drawing.style import INK, REFERENCE, legend_below, method_style, plain
 from kkl.reproduce.drawing.tables import MISSING, Shown, format_number
+from kkl.reproduce.scoring.columns import with_columns
 from kkl.reproduce.scoring.significance import binomial_interval
 from kkl.reproduce.store import Results
 
@@ -22,7 +23,7 @@ def draw(results: Results, page: Page) -> None:
     rows = finished_rows(results, "answered", page)
     if rows.empty:
         return
-    rows = rows.reindex(columns=list(dict.fromkeys([*rows, *_MEANS, *_COUNTS])))
+    rows = with_columns(rows, *_MEANS, *_COUNTS)
     level, runs = f"{100 * rows['level'].iloc[0]:g}%", format_number(rows["runs"].iloc[0])
     _figure(rows, page, level, runs)
     cases = {"divergence": rows["divergence"], "case": rows["title"]}

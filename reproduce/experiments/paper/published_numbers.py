@@ -58,6 +58,11 @@ def published_claims() -> tuple[Claim, ...]:
     return tuple(claim for group in _published()["groups"] for claim in _claims_of(group))
 
 
+def papers_settings(experiment: str) -> Config:
+    """The settings behind an experiment's numbers. Empty if the paper gives none."""
+    return dict(_published()["settings"].get(experiment, {}))
+
+
 def _claims_of(group: Config) -> Iterator[Claim]:
     shared = {key: value for key, value in group.items() if key not in ("claims", "order", "sds")}
     claims = [
@@ -86,6 +91,6 @@ def _shown(where: Config) -> Config:
 def is_as_published(claim: Claim, config: Config) -> bool:
     """Whether `config` measures the claim, at its settings. Not all of those show in the rows."""
     is_measured = claim.column not in METRICS or claim.column in config.get("metrics", ())
-    settings = _published()["settings"][claim.experiment]
+    settings = papers_settings(claim.experiment)
     methods = {where.get("method") for where in (claim.where, claim.over or claim.where)}
     return is_measured and all(has_settings(config, settings, method) for method in methods)

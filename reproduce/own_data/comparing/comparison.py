@@ -1,6 +1,5 @@
 """The answer, and every divergence between two clouds at one bandwidth with its references."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -27,7 +26,7 @@ from kkl.reproduce.scoring.transport_bounds import Bounds
 from kkl.statistics.interval import ConfidenceInterval, confidence_interval
 
 # Shares of KKL's ceiling, log(1/α). Above the first it no longer tells near from far.
-SATURATED, _WIDEN_ABOVE = 0.9, 0.8
+_SATURATED, _WIDEN_ABOVE = 0.9, 0.8
 _MOST_DOUBLINGS, _PILOT_POINTS = 100, 200
 
 
@@ -61,12 +60,7 @@ class Comparison:
             self.failures[name] = str(error)
 
     def is_saturated(self, alpha: float) -> bool:
-        return alpha < 1 and self.values.get("kkl", -1) >= SATURATED * ceiling(alpha)
-
-
-def ceiling(alpha: float) -> float:
-    """The largest value of KKL_α, which distant clouds reach."""
-    return -math.log(alpha) if alpha > 0 else math.inf
+        return alpha < 1 and self.values.get("kkl", -1) >= _SATURATED * KKL(alpha).ceiling
 
 
 def compare(
@@ -116,7 +110,8 @@ def _choose_kernel(pool: Pool, settings: CompareSettings) -> tuple[Kernel, int]:
     kernel, doublings = kernel.resolve(points[:1], points[1:]), 0
     pilot = pool.sample(_PILOT_POINTS, settings.seed)
     while is_auto and 0 < settings.alpha < 1 and doublings < _MOST_DOUBLINGS:
-        if KKL(settings.alpha, kernel)(*pilot) <= _WIDEN_ABOVE * ceiling(settings.alpha):
+        divergence = KKL(settings.alpha, kernel)
+        if divergence(*pilot) <= _WIDEN_ABOVE * divergence.ceiling:
             break
         kernel, doublings = kernel.with_bandwidth(2 * kernel.sigma), doublings + 1
     return kernel, doublings

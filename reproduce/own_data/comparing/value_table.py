@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
+from kkl.kernel_kl.divergence import KKL
+from kkl.reproduce.cells import class_name
 from kkl.reproduce.drawing.tables import MISSING, Table, format_number
-from kkl.reproduce.own_data.comparing.comparison import Comparison, ceiling
+from kkl.reproduce.own_data.comparing.comparison import Comparison
 from kkl.reproduce.own_data.comparing.references import LEVEL, least_p_value
 from kkl.reproduce.own_data.comparing.settings import CompareSettings, Entry
 from kkl.reproduce.own_data.pool import Pool
 
 
 def title(result: Comparison, settings: CompareSettings) -> str:
-    kernel = str(settings.kernel["_target_"]).rpartition(".")[2]
+    kernel = class_name(settings.kernel)
     times = f"{2**result.doublings:,} × " if result.doublings else ""
     rule = f" ({times}the median distance)" if isinstance(settings.bandwidth, str) else ""
     return (
@@ -50,7 +52,7 @@ def notes(
         remedy = "a larger bandwidth, or bandwidth=auto" if settings.alpha else "an alpha above 0"
         yield (
             f"KKL is saturated: it is near its ceiling, log(1/α) = "
-            f"{format_number(ceiling(settings.alpha))}, where near and far clouds score alike. "
+            f"{format_number(KKL(settings.alpha).ceiling)}, where near and far clouds score alike. "
             f"Try {remedy}."
         )
     yield from _test_notes(result, settings, pool)

@@ -11,6 +11,7 @@ from kkl.reproduce.experiments.flows.report.series import Flows
 from kkl.reproduce.experiments.power.report.figures import title
 from kkl.reproduce.experiments.power.report.verdicts import LOSES, WINS, wins_and_losses
 from kkl.reproduce.experiments.theory.alpha_bound import SMALL_ALPHA
+from kkl.reproduce.experiments.theory.report.sample_bound import ASYMPTOTIC
 from kkl.reproduce.experiments.theory.verdicts import HOLDS
 from kkl.reproduce.reports.answers import sources
 from kkl.reproduce.reports.answers.flows import final_scores
@@ -18,7 +19,6 @@ from kkl.reproduce.reports.answers.judging import rounded, span
 from kkl.reproduce.reports.answers.theory import violations
 from kkl.reproduce.store import Results
 
-_LAW_FROM = 10**6
 _STALLED = 0.05  # Over twice the W₂ of the authors' one run.
 _LEADERS = {"kkl_annealed": "annealed KKL", "mmd_annealed": "annealed MMD", "sinkhorn": "Sinkhorn"}
 
@@ -31,10 +31,10 @@ def _looseness(results: Results) -> str:
 
 
 def _error_law(results: Results) -> str:
-    rows = results.rows[results.rows["n"] >= _LAW_FROM]
+    rows = results.rows[results.rows["n"] >= ASYMPTOTIC]
     ratios = (rows["measured"] / rows["predicted"]).dropna()
     sentence = (
-        f"From n = {format_number(_LAW_FROM)} the mean error is {span(ratios, 3)} times our exact "
+        f"From n = {format_number(ASYMPTOTIC)} the mean error is {span(ratios, 3)} times our exact "
         f"law's ({rows['runs'].min():,.0f} runs each)"
     )
     return "" if ratios.empty else sentence

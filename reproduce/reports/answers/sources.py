@@ -2,12 +2,9 @@
 
 import shlex
 from collections.abc import Mapping
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-import yaml
-
+from kkl.reproduce.experiments.paper.published_numbers import papers_settings
 from kkl.reproduce.experiments.paper.published_settings import has_settings
 from kkl.reproduce.store import Results
 
@@ -51,15 +48,10 @@ def has_papers_settings(results: Results) -> bool:
     if "bound_name" in results.rows:
         bounds = results.rows[["bound_name", "bound_factor"]].dropna().itertuples(index=False)
         return set(bounds) <= {(f"kkl.{results.name}", 1)}
-    if (published := _papers_settings().get(results.name)) is None:
+    if not (published := papers_settings(results.name)):
         return True
     ours, theirs = _without_counts(results.config), _without_counts(published)
     return all(has_settings(ours, theirs, method) for method in theirs.get("methods", [None]))
-
-
-@cache
-def _papers_settings() -> Any:
-    return yaml.safe_load(files("kkl.conf").joinpath("published.yaml").read_bytes())["settings"]
 
 
 def _without_counts(tree: Any) -> Any:

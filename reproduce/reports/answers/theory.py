@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kkl.reproduce.experiments.theory import verdicts as cases
+from kkl.reproduce.experiments.theory.identities import CLOSED_FORM, GRADIENT, MONOTONE
 from kkl.reproduce.reports.answers.judging import (
     FAILS,
     HOLDS,
@@ -23,17 +24,17 @@ LEAST_N, LEAST_SIZES, LEAST_RUNS = 10, 4, 4
 
 
 def closed_form(rows: pd.DataFrame) -> Judgement:
-    own = rows[rows["check"] == "closed form"]
+    own = rows[rows["check"] == CLOSED_FORM]
     return _in_every_case(own, f"Within {rounded(_held(own)['measured'].max(), 1)} of it")
 
 
 def gradient(rows: pd.DataFrame) -> Judgement:
-    own = rows[rows["check"] == "gradient"]
+    own = rows[rows["check"] == GRADIENT]
     return _in_every_case(own, f"Relative error up to {rounded(_held(own)['measured'].max(), 1)}")
 
 
 def monotone(rows: pd.DataFrame) -> Judgement:
-    return _in_every_case(rows[rows["check"] == "monotone"], "It falls from one α to the next")
+    return _in_every_case(rows[rows["check"] == MONOTONE], "It falls from one α to the next")
 
 
 def alpha_bound(rows: pd.DataFrame) -> Judgement:

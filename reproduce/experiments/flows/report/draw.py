@@ -29,7 +29,7 @@ def draw(results: Results, page: Page) -> None:
     metrics = draw_summary(flows, page)
     in_full = len(flows.cases) <= _MOST_CASES_IN_FULL
     for case in flows.cases:
-        suffix = f"_{case.title}" if len(flows.cases) > 1 else ""
+        suffix = flows.suffix(case)
         draw_particles(flows, case, page, suffix)
         if in_full and case.has(metrics[0]):
             shown = [name for name in dict.fromkeys([metrics[0], "energy"]) if case.has(name)]
@@ -57,7 +57,7 @@ def draw_summary(flows: Flows, page: Page) -> list[str]:
     return metrics
 
 
-def draw_particles(flows: Flows, case: Case, page: Page, suffix: str = "") -> None:
+def draw_particles(flows: Flows, case: Case, page: Page, suffix: str) -> None:
     """Add snapshots and an animation of one seed, if the case is in the plane and kept them."""
     found = find_scene(flows, case)
     if found is None:

@@ -115,6 +115,10 @@ class Flows:
     def varying(self, columns: Iterable[str]) -> list[str]:
         return [name for name in columns if self.final[name].nunique(dropna=False) > 1]
 
+    def suffix(self, case: Case) -> str:
+        """What sets the names of a case's files apart from those of the others."""
+        return f"_{case.title}" if len(self.cases) > 1 else ""
+
     def _case(self, rows: pd.DataFrame) -> Case:
         settings = _settings_of(rows, self.case_columns)
         sizes = {name: settings.get(name) for name in self.varying(self.case_columns)}

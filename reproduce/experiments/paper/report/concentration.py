@@ -1,16 +1,16 @@
 """The report of the concentration experiments."""
 
-import math
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from kkl.kernel_kl.divergence import KKL
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import finished_rows, panels
 from kkl.reproduce.drawing.style import INK, REFERENCE, legend_below, ordered_colours
 from kkl.reproduce.drawing.tables import format_number
 from kkl.reproduce.drawing.ticks import plain_ticks
+from kkl.reproduce.experiments.paper.concentration import EXACT_COLUMNS
 from kkl.reproduce.experiments.paper.report.beside_published import (
     Dots,
     dot_plot,
@@ -23,7 +23,7 @@ def draw(results: Results, page: Page) -> None:
     rows = finished_rows(results, "value", page)
     if rows.empty:
         return
-    exact = {name: (name, "first") for name in ("population", "population_error", "unregularised")}
+    exact = {name: (name, "first") for name in EXACT_COLUMNS}
     curves = rows.groupby(["dimension", "alpha", "n"], as_index=False).agg(
         mean=("value", "mean"), sd=("value", "std"), runs=("value", "size"), **exact
     )
@@ -81,7 +81,7 @@ def _finish_curves(axes: Axes, curves: pd.DataFrame) -> None:
         limit = curves["unregularised"].max()
         axes.axhline(limit, linestyle=":", color=REFERENCE, label="population KKL")
     if curves["alpha"].nunique() == 1:
-        ceiling = -math.log(curves["alpha"].iloc[0])
+        ceiling = KKL(curves["alpha"].iloc[0]).ceiling
         axes.axhline(ceiling, linestyle="-.", color=REFERENCE, linewidth=0.8, label="log(1/α)")
     axes.set(xscale="log", xlabel="n", ylabel="KKL$_α$ of the samples", ylim=(0, None))
     plain_ticks(axes.xaxis)

@@ -45,7 +45,7 @@ def draw_finals(flows: Flows, case: Case, page: Page, name: str, caption: str) -
         dot_plot(axes, lines, "ours: one run", log=True)
         axes.set_xlabel(f"final {column_label('w2_fitted')}")
         legend_below(figure)
-        page.figure(f"{name}{suffix(flows, case)}", figure, caption)
+        page.figure(f"{name}{flows.suffix(case)}", figure, caption)
 
 
 def _with_steps(series: Series) -> str:
@@ -101,7 +101,7 @@ def _draw_mean_curve(axes: Axes, flows: Flows, series: Series, column: str, dots
 
 def draw_particles_and_settings(flows: Flows, page: Page) -> None:
     for case in flows.cases:
-        generic.draw_particles(flows, case, page, suffix(flows, case))
+        generic.draw_particles(flows, case, page, flows.suffix(case))
     draw_settings(flows, page)
 
 
@@ -118,7 +118,3 @@ def note_shared_laws(flows: Flows, page: Page) -> None:
             f"The seeds share their laws, of which there are {draws} draws for each dimension. "
             "The ranks are for those laws."
         )
-
-
-def suffix(flows: Flows, case: Case) -> str:
-    return f"_{case.title}" if len(flows.cases) > 1 else ""

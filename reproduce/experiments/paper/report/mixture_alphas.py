@@ -20,7 +20,7 @@ def draw(results: Results, page: Page) -> None:
         by_label = {one.variant or one.name: one for one in case.series if one.is_kkl}
         if metrics and by_label:
             figure = final_scores.means_figure(flows, by_label, metrics)
-            page.figure(f"alphas{final_scores.suffix(flows, case)}", figure, CAPTION)
+            page.figure(f"alphas{flows.suffix(case)}", figure, CAPTION)
     generic.draw_summary(flows, page)
     final_scores.note_shared_laws(flows, page)
     final_scores.draw_particles_and_settings(flows, page)

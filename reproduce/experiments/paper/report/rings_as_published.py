@@ -29,7 +29,7 @@ def draw(results: Results, page: Page) -> None:
     )
     generic.draw_summary(flows, page)
     for case in flows.cases:
-        suffix = final_scores.suffix(flows, case)
+        suffix = flows.suffix(case)
         alphas = [series for series in case.series if _is_published_kkl(series)]
         middle = [series for series in alphas if series.settings.get("alpha") == FIGURE_ALPHA]
         others = [series for series in case.series if not _is_published_kkl(series)]

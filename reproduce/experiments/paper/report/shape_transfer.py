@@ -16,6 +16,6 @@ def draw(results: Results, page: Page) -> None:
     flows = Flows(results)
     generic.draw_summary(flows, page)
     for case in flows.cases:
-        generic.draw_particles(flows, case, page, final_scores.suffix(flows, case))
+        generic.draw_particles(flows, case, page, flows.suffix(case))
         final_scores.draw_finals(flows, case, page, "finals", CAPTION)
     final_scores.draw_settings(flows, page)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 from scipy import stats
 
+from kkl.reproduce.scoring.columns import with_columns
 from kkl.reproduce.scoring.significance import binomial_interval, holm
 
 OURS = "kkl"
@@ -26,7 +27,7 @@ class Agreement(NamedTuple):
 
 def complete(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows of each method that finished all its runs on a scenario. Any others are biased."""
-    rows = rows.reindex(columns=list(dict.fromkeys([*rows, *POINT, "seed", "pvalue", "rejected"])))
+    rows = with_columns(rows, *POINT, "seed", "pvalue", "rejected")
     finished = rows["rejected"].notna().groupby([rows[key] for key in _RUN]).transform("all")
     return rows[finished.astype(bool)].astype({"dimension": int, "seed": int})
 

@@ -1,6 +1,5 @@
 """The speed benchmark: where we are faster and where slower, the growth with n, and the errors."""
 
-import math
 from dataclasses import replace
 
 import pandas as pd
@@ -8,6 +7,7 @@ import pandas as pd
 from kkl.reproduce.drawing.page import Page
 from kkl.reproduce.drawing.panels import finished_rows
 from kkl.reproduce.experiments.speed.report.figures import ratio_figure, scaling_figure
+from kkl.reproduce.scoring.columns import with_columns
 from kkl.reproduce.store import Results
 
 _OPTIONAL = ("group", "series", "speedup", "reference", "value_error", "gradient_error", "runs_on")
@@ -86,7 +86,7 @@ def _timed_rows(results: Results, page: Page) -> pd.DataFrame:
     rows = finished_rows(results, "seconds", page)
     if rows.empty:
         return rows
-    rows = rows.assign(**{column: math.nan for column in _OPTIONAL if column not in rows})
+    rows = with_columns(rows, *_OPTIONAL)
     names = rows["contender"].replace(_NAMES)
     elsewhere = rows["runs_on"].notna() & rows["runs_on"].ne(rows["device"])
     return rows.assign(ours=rows["ours"].astype(bool), name=names.mask(elsewhere, names + " (CPU)"))
@@ -99,10 +99,6 @@ def _setting(rows: pd.DataFrame) -> str:
     return "on one thread" if usual == 1 else f"on {usual} threads"
 
 
-def _more_threads(raced: pd.DataFrame) -> str:
-    return f"{raced['most_threads'].max():.0f} threads"
-
-
 def _ratio_table(raced: pd.DataFrame) -> pd.DataFrame:
     table = {
         "case": raced["title"],
@@ -112,7 +108,7 @@ def _ratio_table(raced: pd.DataFrame) -> pd.DataFrame:
         "ratio": raced["speedup"],
     }
     if raced["most_speedup"].notna().any():
-        table[f"ratio, {_more_threads(raced)}"] = raced["most_speedup"]
+        table[f"ratio, {raced['most_threads'].max():.0f} threads"] = raced["most_speedup"]
     return pd.DataFrame(table)
 
 

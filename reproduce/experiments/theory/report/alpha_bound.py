@@ -24,8 +24,8 @@ from kkl.reproduce.experiments.theory.report.bound_checks import (
     pair_label,
     pair_panels,
     state_verdicts,
-    with_columns,
 )
+from kkl.reproduce.scoring.columns import with_columns
 from kkl.reproduce.store import Results
 
 

@@ -15,6 +15,7 @@ from kkl.reproduce.experiments.theory.verdicts import (
     VERDICTS,
     VIOLATED,
 )
+from kkl.reproduce.scoring.columns import with_columns
 from kkl.reproduce.scoring.rates import Rate
 
 MEANINGS = (
@@ -57,11 +58,6 @@ def pair_label(name: object) -> str:
 
 def pair_colours(rows: pd.DataFrame) -> dict[object, str]:
     return {name: f"C{index}" for index, name in enumerate(rows["pair"].unique())}
-
-
-def with_columns(rows: pd.DataFrame, *names: str) -> pd.DataFrame:
-    """`rows` with an empty column for each name that it lacks, as older results may."""
-    return rows.reindex(columns=list(dict.fromkeys([*rows, *names])))
 
 
 def count_verdicts(rows: pd.DataFrame) -> str:

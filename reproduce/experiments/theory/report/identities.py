@@ -20,7 +20,7 @@ def draw(results: Results, page: Page) -> None:
             "cases": len(cases),
             "worst error": cases.loc[cases["verdict"] != UNDECIDED, "measured"].max(),
             "tolerance": cases["bound"].max(),
-            "verdicts": count_verdicts(cases.assign(runs_needed=0)),
+            "verdicts": count_verdicts(cases),
         }
         for (check, kernel), cases in rows.groupby(["check", "kernel"])
     )

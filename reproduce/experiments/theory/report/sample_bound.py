@@ -12,8 +12,8 @@ from kkl.reproduce.experiments.theory.report.bound_checks import (
     count_verdicts,
     format_rate,
     state_verdicts,
-    with_columns,
 )
+from kkl.reproduce.scoring.columns import with_columns
 from kkl.reproduce.scoring.rates import Rate
 from kkl.reproduce.store import Results
 
