@@ -32,7 +32,7 @@ REPRODUCTION_KEYS = """\
 EXPERIMENT_KEYS = """\
   experiment=NAME       required; see `kkl list`
   method=NAME           only this method, or method=[a,b]; +method=NAME adds one
-  problem=NAME          likewise, and pair=NAME in the bound checks
+  problem=NAME          likewise, as are pair=NAME in the bound checks and scenario=NAME in power
   kernel=NAME           this kernel in every method
   report=NAME           another report, or your own: my_module.draw
   alpha=0.1 seeds=5     any key of the experiment's file
@@ -188,7 +188,7 @@ def _parser() -> argparse.ArgumentParser:
     command(
         "flow", "move one point file's cloud to another's", "source", "target", epilog=_keys("flow")
     )
-    command("list", "show the experiments, methods, problems, kernels and pairs of laws")
+    command("list", "show the experiments, methods, problems, kernels, pairs of laws and scenarios")
     return parser
 
 

@@ -1,4 +1,4 @@
-"""What a run shows while it works. Names and reasons are printed as they are, never as markup."""
+"""Lines for the terminal. Names and reasons are printed as they are, never as markup."""
 
 import io
 import sys

@@ -1,8 +1,8 @@
 # Figure 2 as published: one run on the three rings, each method with its own optimiser and budget.
 #
 # The paper's: the source's very points, and every setting of kkl, kkl_fixed_step, kale and mmd.
-# Ours: kkl_our_lbfgs, which is kkl with our optimiser and 300 iterations, and svgd, which is
-# three_rings'. three_rings is the fair comparison. The quick scale cuts KALE and MMD short.
+# Ours: kkl_our_lbfgs, which is kkl with our optimiser and 300 iterations, and svgd, which is not
+# tuned here. three_rings is the fair comparison. The quick scale cuts KALE and MMD short.
 defaults:
   - /flow_experiment
   - /problem@problems.three_rings: three_rings_authors

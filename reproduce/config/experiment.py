@@ -14,9 +14,9 @@ from kkl.reproduce.config.origin import Origin, value_at
 def compose_experiment(name: str, command: Command) -> tuple[Config, Origin]:
     """The root config with an experiment's keys after the overrides, and what those changed.
 
-    `method=`, `problem=` and `pair=` choose among the experiment's `methods`, `problems` and
-    `pairs`; a `+` adds to them and a `~` takes away. `kernel=` replaces every kernel, and keeps
-    its bandwidth if that is a number.
+    `method=` chooses among the experiment's `methods`, and so for each of `COLLECTIONS`; a `+`
+    adds to them and a `~` takes away. `kernel=` replaces every kernel, and keeps its bandwidth if
+    that is a number.
     """
     require_option("experiment", name, command.user_conf)
     files, scale = [f"experiment@_global_={name}"], command.only("scale")

@@ -100,11 +100,11 @@ class Scene:
         count = np.sum(~((points >= self.low) & (points <= self.high)).all(axis=1))
         return f"{count:,} outside" if count else ""
 
-    def grid(self, width: float = PAGE) -> tuple[Figure, list[tuple[Axes, Line2D, Trajectory]]]:
+    def grid(self) -> tuple[Figure, list[tuple[Axes, Line2D, Trajectory]]]:
         """A figure with one titled panel for each trajectory."""
         count = len(self.trajectories)
         columns = 2 if count == 4 else min(count, 3)
-        width = min(width, 3.5 * columns) if self.aspect < 0.6 else min(width, 2.8 * columns)
+        width = min(PAGE, (3.5 if self.aspect < 0.6 else 2.8) * columns)
         inches, rows = width / columns, -(-count // columns)
         figure, grid = panels(count, columns, width)
         figure.set_figheight(rows * (self.aspect * (inches - 0.2) + 0.5) + 0.3)

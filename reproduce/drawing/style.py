@@ -173,7 +173,7 @@ def step_axis(axes: Axes, last: float) -> None:
     axes.xaxis.set_major_formatter("{x:,.0f}")
 
 
-def legend_below(figure: Figure, title: str | None = None) -> None:
+def legend_below(figure: Figure) -> None:
     """One legend for all panels, in a strip added under them, in as many columns as fit."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
@@ -188,7 +188,6 @@ def legend_below(figure: Figure, title: str | None = None) -> None:
             loc="outside lower center",
             ncols=-(-len(entries) // lines),
             columnspacing=1.4,
-            title=title,
         )
         extent = legend.get_window_extent()
         if extent.width <= 0.98 * figure.bbox.width or lines == len(entries):

@@ -18,7 +18,9 @@ from kkl.reproduce.config.tuned import TABLES, read_tuned
 from kkl.reproduce.engine.plan import PlannedCell, plan
 from kkl.reproduce.engine.worker import compute
 from kkl.reproduce.experiments.flows.experiment import compute_flow
-from kkl.reproduce.experiments.paper.ledger import DIFFERS, NOT_RUN, ledger, published_claims
+from kkl.reproduce.experiments.paper.ledger import ledger
+from kkl.reproduce.experiments.paper.published_numbers import published_claims
+from kkl.reproduce.experiments.paper.rules import DIFFERS, NOT_RUN
 from kkl.reproduce.experiments.speed import experiment as speed
 from kkl.reproduce.experiments.speed import timing
 from kkl.reproduce.scoring.metrics import METRICS

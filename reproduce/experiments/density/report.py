@@ -10,7 +10,7 @@ from kkl.reproduce.store import Results
 
 def draw(results: Results, page: Page) -> None:
     runs = Flows(results)
-    if results.rows["cell"].is_unique:  # only final scores, as in tuning
+    if results.rows["cell"].is_unique:  # Final scores alone make no curves.
         flows.draw_summary(runs, page)
     else:
         flows.draw(results, page)

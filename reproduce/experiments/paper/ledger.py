@@ -12,20 +12,9 @@ from kkl.reproduce.experiments.paper.published_numbers import (
     is_as_published,
     published_claims,
 )
-from kkl.reproduce.experiments.paper.rules import (
-    DIFFERS,
-    NOT_RUN,
-    Ruling,
-    compare,
-    estimate,
-)
+from kkl.reproduce.experiments.paper.rules import DIFFERS, NOT_RUN, Ruling, compare, estimate
 from kkl.reproduce.scoring.columns import LOST, final_score, with_all_columns
 from kkl.reproduce.store import Results
-
-__all__ = [
-    *("DIFFERS", "INCONCLUSIVE", "NOT_RUN", "QUALITATIVE", "REPRODUCED"),
-    *("context", "judge", "ledger", "published_claims"),
-]
 
 
 def ledger(stored: Mapping[str, Results]) -> pd.DataFrame:

@@ -46,10 +46,9 @@ class Difference:
 
 @dataclass(frozen=True)
 class FileAnswer:
-    """`points` counts the rows that were tested. There is a `difference` if the test found one."""
+    """There is a `difference` if the test found one."""
 
     test: TwoSampleTest
-    points: tuple[int, int]
     difference: Difference | None
 
 
@@ -59,14 +58,14 @@ def find_answer(
     """The test tries the bandwidths of `searched`. `shared` is the table's kernel."""
     test = run_test(pool, drawn, KKL(kernel=searched), settings)
     if test.pvalue > LEVEL:
-        return FileAnswer(test, drawn.sizes, None)
+        return FileAnswer(test, None)
     best = test.best.divergence
     assert isinstance(best, KKL)
     diversity = _diversity(pool, drawn, shared, settings.seed)
     a, b = row_scores(pool, best, settings.seed, settings.device)
     top = _ranked(a, pool.sides[0].row_points), _ranked(b, pool.sides[1].row_points)
     difference = Difference(_direction(test, (a, b), diversity), diversity, (a, b), top)
-    return FileAnswer(test, drawn.sizes, difference)
+    return FileAnswer(test, difference)
 
 
 def _direction(

@@ -1,4 +1,4 @@
-"""What a value is read against: a p-value, the value after shuffling, and a confidence interval."""
+"""What a value is read against: a p-value, and the value after shuffling."""
 
 import math
 from collections.abc import Callable

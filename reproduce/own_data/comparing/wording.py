@@ -25,10 +25,10 @@ def answer_sentences(
             return [f"The files could not be tested: {result.failures['the test']}"]
         return [
             f"The files cannot be tested: {permutations:,} permutations of "
-            f"{tested_rows(result.test_points, pool)} cannot be expected to give a p-value below "
+            f"{_tested_rows(result.test_points, pool)} cannot be expected to give a p-value below "
             f"{format_number(least)}, whatever the files hold."
         ]
-    p, rows = format_number(answer.test.pvalue), tested_rows(answer.points, pool)
+    p, rows = format_number(answer.test.pvalue), _tested_rows(result.test_points, pool)
     if answer.difference is None:
         return [
             f"No difference was found between A and B (p = {p}, from {rows}).",
@@ -42,7 +42,7 @@ def answer_sentences(
     ]
 
 
-def tested_rows(sizes: tuple[int, int], pool: Pool) -> str:
+def _tested_rows(sizes: tuple[int, int], pool: Pool) -> str:
     counts = "{:,} and {:,} rows".format(*sizes)
     if pool.is_weighted:
         return f"{counts} drawn by their weights"

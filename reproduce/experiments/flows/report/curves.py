@@ -21,16 +21,15 @@ CAPTION = (
     "Lines are medians over seeds and bands span the quartiles. A run that stops keeps its last "
     "value; one that diverges leaves by the top."
 )
+EFFORTS = ("step", "seconds")
 _TIME_POINTS = 24
 
 
-def curve_figure(
-    case: Case, metrics: Sequence[str], against: Sequence[str] = ("step", "seconds")
-) -> Figure:
+def curve_figure(case: Case, metrics: Sequence[str]) -> Figure:
     """One row of panels for each metric, and one column for each measure of effort."""
-    figure, grid = subplots(len(metrics), len(against), PAGE, 0.6, sharex="col", sharey="row")
+    figure, grid = subplots(len(metrics), len(EFFORTS), PAGE, 0.6, sharex="col", sharey="row")
     for row, metric in zip(grid, metrics, strict=True):
-        for axes, effort in zip(row, against, strict=True):
+        for axes, effort in zip(row, EFFORTS, strict=True):
             draw_curves(axes, case, effort, metric)
             axes.label_outer()
     legend_below(figure)

@@ -37,7 +37,7 @@ def draw(results: Results, page: Page) -> None:
             caption = f"{case.title}: {names} against steps and seconds. {curves.CAPTION}"
             page.figure(f"curves{suffix}", curves.curve_figure(case, shown), _sentence(caption))
     if not in_full:
-        for effort in ("step", "seconds"):
+        for effort in curves.EFFORTS:
             figure = curves.case_figure(flows.cases, effort, metrics[0])
             caption = f"{column_label(metrics[0])} against {effort.rstrip('s')}s. {curves.CAPTION}"
             page.figure(

@@ -1,1 +1,1 @@
-"""The reports of the leaderboard, its tuning and the sensitivity maps."""
+"""The reports of the leaderboard, its tuning, and the sweeps over settings and modes."""

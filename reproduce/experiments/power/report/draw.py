@@ -1,4 +1,4 @@
-"""The report of the power study."""
+"""The power study's page: its tables, and the captions of its figures."""
 
 from collections.abc import Callable, Sequence
 
