@@ -56,7 +56,11 @@ def separate(x: Masses, y: Masses) -> list[Subproblem] | None:
             cuts = ordered[:-1, axis][gaps[:, axis] >= width]
             cells = labels * (len(cuts) + 1) + np.searchsorted(cuts, pooled[:, axis])
             labels = np.unique(cells, return_inverse=True)[1]
-        ours, theirs = (_members(own, labels.max() + 1) for own in np.split(labels, [len(a)]))
+        of_x, of_y, count = labels[: len(a)], labels[len(a) :], labels.max() + 1
+        # Scattered points make a group each, and listing those would take longer than all else.
+        if ((np.bincount(of_x, a, count) > 0) != (np.bincount(of_y, b, count) > 0)).any():
+            break
+        ours, theirs = _members(of_x, count), _members(of_y, count)
         if any(are_unequal(a[i].sum(), b[j].sum()) for i, j in zip(ours, theirs, strict=True)):
             break
         if width == widths[0]:

@@ -161,7 +161,10 @@ def _add_test(
         return x.new_tensor(wasserstein(*clouds, WASSERSTEIN_ORDERS[name]))
 
     pool, settings = costs.pool, costs.settings
-    found = references.run_test(pool, drawn, divergence or distance, settings)
+    found = result.answer.test if result.answer and name == "kkl" else None
+    # At a given bandwidth and the default α, the answer has made this very test.
+    if found is None or any(view.divergence != divergence for view in found.views):
+        found = references.run_test(pool, drawn, divergence or distance, settings)
     test = result.tests[name] = PermutationTest.of(found, drawn.sizes)
     is_bounded = len(set(result.bounds.get(name, ()))) > 1
     if pool.is_weighted or is_bounded or not result.points[name] == test.points == pool.sizes:

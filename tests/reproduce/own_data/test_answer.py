@@ -1,12 +1,14 @@
 import json
 import re
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 import kkl
 from kkl.reproduce.cli import main
+from kkl.reproduce.own_data.comparing import references
 from kkl.reproduce.own_data.point_files import PointFile
 from kkl.reproduce.own_data.pool import Pool
 from kkl.reproduce.scoring.optimal_transport import wasserstein
@@ -51,6 +53,18 @@ def test_the_answer_and_the_scores_are_the_librarys(compare):
     scores, top = test.best.divergence.witness(y, x).y, answer["rows"]["B"][:10]
     assert [one["row"] for one in top] == np.argsort(-scores)[:10].tolist()
     assert top[0]["score"] == pytest.approx(scores.max(), rel=1e-5)
+
+
+@pytest.mark.parametrize(("alpha", "count"), [(0.01, 1), (0.5, 2)])
+def test_the_table_does_not_repeat_the_answers_test(compare, monkeypatch, alpha, count):
+    spy = Mock(wraps=kkl.two_sample_test)
+    monkeypatch.setattr(references, "two_sample_test", spy)
+    x, y = normal(0, 15, 2), normal(1, 15, 2)
+    result = compare(x, y, "divergences=[kkl]", "permutations=39", "bandwidth=1", f"alpha={alpha}")
+    alone = kkl.two_sample_test(x, y, kkl.KKL(alpha, kkl.Gaussian(1.0)), permutations=39)
+    assert result["p_values"]["kkl"] == alone.pvalue
+    assert result["tests"]["kkl"]["observed"] == pytest.approx(alone.views[0].value)
+    assert spy.call_count == count
 
 
 def test_a_large_file_is_tested_and_scored_whole(compare):
