@@ -31,7 +31,8 @@ SECTIONS = {
         baselines.NoisyMMD""",
     "Bounds": """alpha_bound sharp_alpha_bound sample_bound sample_error_law population_kkl
         population_path gaussian_kkl density_ratio_mu cross_term chi_squared spectral_constant""",
-    "Laws": """laws.Normal laws.GaussianMixture laws.Ring laws.Rings reference_laws.Finite
+    "Laws": """laws.Normal laws.GaussianMixture laws.Ring laws.Rings laws.Law.sample
+        laws.Law.log_density laws.Law.score reference_laws.Finite
         reference_laws.on_grid reference_laws.Cosine reference_laws.Exponential
         reference_laws.Mixture""",
     "Experiments": """reproduce.run reproduce.load reproduce.load_rows reproduce.Results

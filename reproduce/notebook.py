@@ -30,8 +30,8 @@ def run(
 ) -> Results:
     """Run an experiment as `kkl run` does, with the same cache and the same folder of results.
 
-    It prints no tables, and draws only with `draw=True`. If some cells fail, it warns,
-    and their rows have the `status` "failed" and a `reason`.
+    It prints no tables, and draws only with `draw=True` or to refresh earlier figures. If some
+    cells fail, it warns, and their rows have the `status` "failed" and a `reason`.
 
     Args:
         experiment: A name from `kkl list`, or that of a file in your `conf/experiment/`.

@@ -1,4 +1,4 @@
-"""Conjectured bounds of one's own. docs/findings/bounds.md puts them to the test."""
+"""Conjectured bounds of one's own. docs/use/checking-bounds.md puts them to the test."""
 
 import math
 
