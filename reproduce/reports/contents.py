@@ -82,7 +82,7 @@ CONTENTS = {
         ),
         "annealing": (
             "Flows without tuning",
-            "The default flows, which shrink their bandwidth as they go, on the three rings.",
+            "The default flows on the three rings. Their schedule was chosen for KKL.",
         ),
         "sensitivity": (
             "Choosing α and the bandwidth",

@@ -15,7 +15,7 @@ from kkl.reproduce.experiments.theory.report.sample_bound import ASYMPTOTIC
 from kkl.reproduce.experiments.theory.verdicts import HOLDS
 from kkl.reproduce.reports.answers import sources
 from kkl.reproduce.reports.answers.flows import final_scores
-from kkl.reproduce.reports.answers.judging import rounded, span
+from kkl.reproduce.reports.answers.judging import at_least, at_most, rounded, span
 from kkl.reproduce.reports.answers.theory import violations
 from kkl.reproduce.store import Results
 
@@ -25,7 +25,7 @@ _LEADERS = {"kkl_annealed": "annealed KKL", "mmd_annealed": "annealed MMD", "sin
 
 def _looseness(results: Results) -> str:
     held = results.rows[results.rows["verdict"] == HOLDS]
-    least = rounded(1 / held["ratio"].max())
+    least = at_least(1 / held["ratio"].max())
     sentence = f"Where the bound in n says anything, it is at least {least} times the error"
     return "" if held.empty or len(violations(results.rows)) else sentence
 
@@ -48,7 +48,7 @@ def _sharp_bound(results: Results) -> str:
     small = rows[(rows["alpha"] <= SMALL_ALPHA) & (rows["pair"] != "search")]
     ours, papers = (small[name] / small["measured"] for name in ("sharp_bound", "bound"))
     sentence = (
-        f"For α ≤ {SMALL_ALPHA:g} our own bound is at most {rounded(ours.max(), 3)} times the "
+        f"For α ≤ {SMALL_ALPHA:g} our own bound is at most {at_most(ours.max(), 3)} times the "
         f"error, the paper's {span(papers)} times"
     )
     return "" if small.empty else sentence

@@ -1,6 +1,7 @@
 """The words of a verdict, and the comparisons from which the claims' rules are made."""
 
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import NamedTuple
 
 import pandas as pd
@@ -44,6 +45,23 @@ def rounded(value: float, digits: int = 2) -> str:
     ['0.019', '31,000', '1,100']
     """
     return format_number(float(f"{value:.{digits}g}") if abs(value) >= 10 else value, digits)
+
+
+def at_most(value: float, digits: int = 2) -> str:
+    """Rounded up, so that a sentence which gives it as a limit stays true.
+
+    >>> at_most(1.0107, 3), at_least(18508.4)
+    ('1.02', '18,000')
+    """
+    return _towards(ROUND_CEILING, value, digits)
+
+
+def at_least(value: float, digits: int = 2) -> str:
+    return _towards(ROUND_FLOOR, value, digits)
+
+
+def _towards(rounding: str, value: float, digits: int) -> str:
+    return rounded(float(Context(digits, rounding).create_decimal(str(value))), digits)
 
 
 def span(values: "pd.Series[float]", digits: int = 2) -> str:

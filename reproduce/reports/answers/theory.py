@@ -11,7 +11,8 @@ from kkl.reproduce.reports.answers.judging import (
     UNDECIDED,
     Judgement,
     Part,
-    rounded,
+    at_least,
+    at_most,
     span,
     verdict_of,
 )
@@ -25,12 +26,12 @@ LEAST_N, LEAST_SIZES, LEAST_RUNS = 10, 4, 4
 
 def closed_form(rows: pd.DataFrame) -> Judgement:
     own = rows[rows["check"] == CLOSED_FORM]
-    return _in_every_case(own, f"Within {rounded(_held(own)['measured'].max(), 1)} of it")
+    return _in_every_case(own, f"Within {at_most(_held(own)['measured'].max(), 1)} of it")
 
 
 def gradient(rows: pd.DataFrame) -> Judgement:
     own = rows[rows["check"] == GRADIENT]
-    return _in_every_case(own, f"Relative error up to {rounded(_held(own)['measured'].max(), 1)}")
+    return _in_every_case(own, f"Relative error up to {at_most(_held(own)['measured'].max(), 1)}")
 
 
 def monotone(rows: pd.DataFrame) -> Judgement:
@@ -39,12 +40,12 @@ def monotone(rows: pd.DataFrame) -> Judgement:
 
 def alpha_bound(rows: pd.DataFrame) -> Judgement:
     return _in_every_case(
-        rows, f"The error is at most {rounded(_held(rows)['ratio'].max())} of the bound"
+        rows, f"The error is at most {at_most(_held(rows)['ratio'].max())} of the bound"
     )
 
 
 def sample_bound(rows: pd.DataFrame) -> Judgement:
-    start = rounded(_held(rows)["informative_n"].min(), 1)
+    start = at_least(_held(rows)["informative_n"].min(), 1)
     return _in_every_case(rows, f"It says nothing below n = {start}, and holds")
 
 

@@ -94,6 +94,8 @@ def draw_curves(
     else:
         axes.set_xscale("log")
         axes.autoscale(axis="x")
+        first, last = axes.get_xlim()
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if last < 30 * first else (1,)))
     _label_ticks_plainly(axes, high / low)
 
 
