@@ -180,7 +180,8 @@ def test_the_first_steps_of_each_method_are_the_committed_ones(name):
         metrics = metrics[:1] if steps[-1] else []
         length = {"steps": steps[-1]} if steps[-1] else {"evaluations": 1}
         fresh = fresh_rows(cell, {"budget": length | {"checkpoints": steps}, "metrics": metrics})
-        assert fresh["gradient_norm"].notna().any()
+        # SVGD is skipped on a target without a score, and any other run has taken a gradient.
+        assert fresh["gradient_norm"].notna().any() == committed["status"].ne("skipped").all()
         assert_same(fresh[:1], committed[:1], ["objective", *metrics], VALUE)
         assert_same(fresh, committed, ["step", "objective", "gradient_norm", *metrics], EARLY_FLOW)
 

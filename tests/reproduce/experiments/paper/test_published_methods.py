@@ -33,7 +33,9 @@ def test_the_steps_are_scipys_and_no_thread_outlives_a_run():
 
 
 def test_scipys_reason_for_stopping_and_the_objectives_errors_reach_the_caller():
-    run = Run(kkl.Descent(DIVERGENCE, PublishedLBFGSB()), Y, kkl.Target(Y), steps=5)
+    # With no tolerance, only a gradient of exactly 0 counts as convergence. KKL's has rounding.
+    exact = kkl.Descent(lambda x, y: (x - y).square().sum(), PublishedLBFGSB())
+    run = Run(exact, Y, kkl.Target(Y), steps=5)
     list(run)
     assert run.reason.startswith("SciPy stopped: CONVERGENCE")
 
