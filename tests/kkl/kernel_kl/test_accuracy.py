@@ -204,13 +204,19 @@ def test_a_problem_that_cannot_fit_is_refused(monkeypatch):
 
 @needs_long_double
 @pytest.mark.parametrize("offset", [1e-8, 1e-7, 1e-6])
-@pytest.mark.parametrize("alpha", [1e-6, 1e-4, 1e-3])
+@pytest.mark.parametrize("alpha", [1e-6, 1e-5, 1e-4, 1e-3])
 @pytest.mark.parametrize("shape", [(20, 100, 2), (8, 12, 2), (40, 10, 3)])
 def test_clouds_just_off_a_common_curve_have_the_looser_bound(offset, alpha, shape):
     x, y = clouds(*shape)
     for z in x, y:
         z[:, 1:] *= offset
         z[:, 1] += np.sin(z[:, 0])
-    assert_promise(kkl.Gaussian(1.0), alpha, x, y, degenerate=True)
-    in_batch = differentiate(lambda *pair: kkl.KKL(alpha, kkl.Gaussian(1.0))(*pair)[0], x[None], y)
-    assert_close(in_batch[2], extended_kkl("Gaussian", 1.0, alpha, x, y)[2], 2e-5)
+    divergence, exact = (
+        kkl.KKL(alpha, kkl.Gaussian(1.0)),
+        extended_kkl("Gaussian", 1.0, alpha, x, y),
+    )
+    for given in x, x[None]:
+        value, in_x, in_y = differentiate(lambda *pair: divergence(*pair).sum(), given, y)
+        assert value == pytest.approx(exact[0], abs=1e-8)
+        assert_close(in_x, exact[1], 2e-5)
+        assert_close(in_y, exact[2], 2e-5 if alpha >= 1e-5 else 6e-5)  # the manual's exception
