@@ -27,7 +27,7 @@ _CPU_TILE, _GPU_TILE = 512, 2048
 _MANY_POINTS = 2048
 
 
-class _Linear(Kernel):
+class Linear(Kernel):
     """k(u, v) = u·v. Between the features of another kernel, it is that kernel."""
 
     def gram(self, x: Tensor, y: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ def feature_term(divergence: KernelDivergence, x: Cloud, y: Cloud, live: Kernel)
     with torch.no_grad():
         basis, features = _all_features(points, divergence.kernel)
         unit = (features / features.square().sum(0).sqrt()).T.contiguous()
-        found = divergence.with_kernel(_Linear(1.0)).evaluate(
+        found = divergence.with_kernel(Linear(1.0)).evaluate(
             Cloud(unit[:n], x.weights),
             Cloud(unit[n:], y.weights),
             Wanted(x_gradient=True, y_gradient=True),

@@ -1,12 +1,11 @@
 """KKL's witness at every row of both files, in time linear in their number."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from kkl.kernel_kl.divergence import KKL
+from kkl.kernel_terms import Linear
 from kkl.kernels import Kernel
 from kkl.laws import Array
 from kkl.low_rank.features import own_gram
@@ -19,21 +18,13 @@ _LANDMARKS, _RANK, _PART = 512, 32, 4096
 _NOISE = 1e-12
 
 
-@dataclass(frozen=True)
-class _Dot(Kernel):
-    """The kernel of points that are features of length 1."""
-
-    def gram(self, x: Tensor, y: Tensor) -> Tensor:
-        return x @ y.T
-
-
 def row_scores(pool: Pool, divergence: KKL, seed: int, device: str) -> tuple[Array, Array]:
     """A score for each row of each file, or NaN for one of weight 0."""
     points = torch.as_tensor(pool.points, device=device)
     if len(points) > FEW_POINTS:
         landmarks = points[np.concatenate(pool.draw(_LANDMARKS // 2, seed))]
         points = _features(points, landmarks, divergence.kernel)
-        divergence = replace(divergence, kernel=_Dot(1.0))
+        divergence = divergence.with_kernel(Linear(1.0))
     a, b = (points.new_tensor(side.masses) for side in pool.sides)
     witness = divergence.witness(points[a > 0], points[b > 0], a[a > 0], b[b > 0])
     scores = []
